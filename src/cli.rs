@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use blessim_console::{Flags, simulate};
+use blessim_host::{is_called, with_large_stack};
 use clap::{Args, Command, CommandFactory, FromArgMatches, Subcommand};
 
 use crate::{FAMILIES, Family, backend};
@@ -36,9 +37,13 @@ enum Tool {
 
 /// Does what a command line asks for. Its first word is the name that the program was started by.
 pub fn run(args: Vec<OsString>) -> ExitCode {
+    with_large_stack(|| dispatch(args))
+}
+
+fn dispatch(args: Vec<OsString>) -> ExitCode {
     let program = args.first().map_or(Path::new(""), Path::new);
     // A simulator starts without the other commands being built.
-    if let Some(family) = FAMILIES.iter().find(|family| family.links.iter().any(|link| program.ends_with(link))) {
+    if let Some(family) = FAMILIES.iter().find(|family| family.links.iter().any(|link| is_called(program, link))) {
         return simulator(family, &program.to_string_lossy(), &args);
     }
     if let Some(family) = FAMILIES.iter().find(|family| args.get(1).is_some_and(|first| first == family.name)) {
@@ -62,7 +67,7 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
 
 fn command() -> Command {
     let simulators = FAMILIES.iter().map(|family| Flags::augment_args(Command::new(family.name)).about(family.about));
-    Tool::augment_subcommands(Command::new("blessim"))
+    Tool::augment_subcommands(Command::new("blessim").bin_name("blessim"))
         .subcommands(simulators)
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .version(env!("CARGO_PKG_VERSION"))

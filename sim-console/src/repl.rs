@@ -1,7 +1,8 @@
 //! Running the commands that come from terminals.
 
+use std::time::Duration;
+
 use blessim_script::Line;
-use nix::poll::PollTimeout;
 
 use crate::console::Console;
 use crate::dispatch::on_sink;
@@ -74,7 +75,7 @@ fn serve(console: &mut Console, number: usize, mut line: Line) {
 pub fn wait_for_news(console: &mut Console, serial: bool) {
     console.out.flush();
     // A signal that came just before the call would not end it.
-    let timeout = if console.runs.is_running() { PollTimeout::from(200u8) } else { PollTimeout::NONE };
+    let timeout = console.runs.is_running().then_some(Duration::from_millis(200));
     console.terminals.await_news(console.ports.sources().filter(|_| serial), timeout);
     console.check_health();
 }

@@ -1,8 +1,6 @@
 //! From a command line to a session that is under way.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -15,6 +13,7 @@ use blessim_debug::Run;
 use blessim_debug::endings::OnReturn;
 use blessim_debug::eval::Evaluator;
 use blessim_debug::machine_stops::open_goal;
+use blessim_host::{ctrl_c, is_called, real_path};
 use blessim_parts::BoardPlan;
 
 use crate::choices::Choices;
@@ -44,7 +43,7 @@ pub fn simulate(program: &str, family: &'static Family, backend: Factory, flags:
         let text = if flags.version { format!("{program}: {}\n", env!("CARGO_PKG_VERSION")) } else { chips(family) };
         return io::stdout().write_all(text.as_bytes()).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS);
     }
-    let is_link = family.links.iter().any(|link| Path::new(program).ends_with(link));
+    let is_link = family.links.iter().any(|link| is_called(program.as_ref(), link));
     let mut flags = flags.clone();
     flags.choices = if is_link { Choices::UCSIM } else { Choices::OWN };
     on_stdio(family, backend, Engine::Auto, &flags, Files::default(), AnalysisOptions::default())
@@ -66,9 +65,8 @@ pub fn on_stdio(
     analysis: AnalysisOptions,
 ) -> ExitCode {
     let run = || {
-        // The sink has its own buffer, so it goes past that of `Stdout`.
-        let stdout = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(Error::new)?);
-        let out = Outputs::new(Box::new(stdout), Box::new(io::stderr()), u64::MAX);
+        let (stdout, stderr) = (blessim_host::stdout(), blessim_host::stderr());
+        let out = Outputs::new(stdout.map_err(Error::new)?, stderr.map_err(Error::new)?, u64::MAX);
         let mut console = switch_on(family, backend, engine, flags, files, out)?;
         start_analysis(&mut console, analysis);
         console.started = Some(Instant::now());
@@ -79,9 +77,8 @@ pub fn on_stdio(
     };
     let failure = match run() {
         Ok(outcome) if outcome.ending == Ending::Finished => return outcome.exit_code().into(),
-        // A shell ends its own loop only if the program dies of the signal.
         Ok(outcome) if outcome.ending == Ending::Interrupted => {
-            let _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGINT);
+            ctrl_c::die();
             outcome.ending.to_string()
         }
         Ok(outcome) => outcome.ending.to_string(),
@@ -193,7 +190,7 @@ fn spare_inputs<'a>(console: &Console, flags: &'a Flags, images: impl Iterator<I
         all.filter(move |setting| setting.0 == key).map(|(_, name)| Path::new(name))
     };
     let inputs: Vec<_> = named("in").chain(images).chain(flags.config.as_deref()).collect();
-    let real = |path: &Path| console.files.resolve(path).canonicalize().ok().filter(|real| real.is_file());
+    let real = |path: &Path| real_path(console.files.resolve(path)).ok().filter(|real| real.is_file());
     for (name, output) in named("out").filter_map(|name| Some((name, real(name)?))) {
         if inputs.iter().any(|input| real(input).as_ref() == Some(&output)) {
             fail!("out={} would overwrite a file that is also an input", name.display());

@@ -1,7 +1,6 @@
 //! Breakpoints by line, function and instruction, and on data.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
 
 use blessim_core::Direction;
@@ -10,6 +9,7 @@ use blessim_debug::expr::{self, Dialect};
 use blessim_debug::suspensions::{Point, Site, Suspensions};
 use blessim_debug::value::Object;
 use blessim_debug::{Debugger, Error, Result, Target, fail, harness, lines};
+use blessim_host::real_path;
 use blessim_program::SourceFile;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -224,7 +224,7 @@ impl Wish {
 /// The source at a path. An editor may have a file open that only shares its name with one.
 fn source_file(target: &mut Target, path: &str) -> Result<Arc<SourceFile>> {
     let file = lines::find_file(target, path)?;
-    match (&file.path, Path::new(path).canonicalize()) {
+    match (&file.path, real_path(path)) {
         (Some(own), Ok(named)) if *own != named => fail!("the firmware was built from {}", own.display()),
         _ => Ok(file),
     }

@@ -59,7 +59,7 @@ impl Launch {
         }
         let mut words = match arguments.args {
             Some(Words::Line(line)) => {
-                shlex::split(&line).ok_or(Error::new("`args` has a quote that is not closed"))?
+                blessim_host::split_words(&line).ok_or(Error::new("`args` has a quote that is not closed"))?
             }
             Some(Words::List(words)) => words,
             None => Vec::new(),

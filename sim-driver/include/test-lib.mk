@@ -14,12 +14,16 @@ OUTPUTS ?= stdout
 
 ifdef BLESSIM_STEP
 
-run-sim = @"$$BLESSIM" test --make-step run $@ $^ with $(1)
-built = "$$BLESSIM_BUILT/$(subst /,-,$(1))"
-blessim-build = @"$$BLESSIM" test --make-step build $@ $^ with $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
+# $(call from-driver,NAME,REST): a variable of the environment and some more text, as one word.
+# On Windows the shell may be cmd, so make expands the variable itself.
+from-driver = "$(if $(filter Windows_NT,$(OS)),$(value $(1)),$$$(1))$(2)"
+
+run-sim = @$(call from-driver,BLESSIM) test --make-step run $@ $^ with $(1)
+built = $(call from-driver,BLESSIM_BUILT,/$(subst /,-,$(1)))
+blessim-build = @$(call from-driver,BLESSIM) test --make-step build $@ $^ with $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 
 blessim-outputs: $(OUTPUTS)
-	@for file in $(OUTPUTS); do test -f "out/$$file" || { echo "nothing wrote out/$$file" >&2; exit 1; }; done
+	@$(foreach file,$(OUTPUTS),$(if $(realpath out/$(file)),,$(error nothing wrote out/$(file))))
 
 %.ihx: %.c
 	$(blessim-build)

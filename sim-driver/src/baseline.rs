@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use blessim_host::real_path;
 use walkdir::WalkDir;
 
 use crate::compare::Rules;
@@ -13,6 +14,7 @@ use crate::files::{self, Files, Staged, slashed};
 use crate::plan::Test;
 use crate::result::Failure;
 use crate::suite::Suite;
+use crate::{line_ends, portable};
 
 /// Files that git, a file manager or an interrupted blessing may leave in a baseline.
 fn is_litter(path: &Path) -> bool {
@@ -23,6 +25,12 @@ fn is_litter(path: &Path) -> bool {
 
 /// The baseline for some outputs, or `None` if there is none yet.
 pub fn read(folder: &Path, outputs: &Files) -> Result<Option<Files>> {
+    let mut baseline = read_as_it_is(folder, outputs)?;
+    baseline.iter_mut().for_each(|baseline| line_ends::undo_checkout(folder, baseline, outputs));
+    Ok(baseline)
+}
+
+fn read_as_it_is(folder: &Path, outputs: &Files) -> Result<Option<Files>> {
     match files::optional(fs::symlink_metadata(folder)).at(folder)? {
         None => return Ok(None),
         Some(metadata) if !metadata.is_dir() && !folder.is_dir() => return Err(Error::at(folder, "not a folder")),
@@ -44,7 +52,10 @@ pub fn bless(suite: &Suite, test: &Test, folder: &Path, outputs: &Files) -> Resu
         }
     }
     // Read again, as another driver may have been here since the comparison.
-    let differences = Rules::default().differences(&read(folder, outputs)?.unwrap_or_default(), outputs);
+    let differences = Rules::default().differences(&read_as_it_is(folder, outputs)?.unwrap_or_default(), outputs);
+    for added in differences.iter().filter(|difference| difference.old.is_none()) {
+        portable::check_new_name(folder, &added.file, outputs)?;
+    }
     // All is written before anything is replaced, so that a full disk changes nothing.
     let (staging, mut staged) = (suite.staging_for(folder), Vec::new());
     for (file, new) in differences.iter().filter_map(|it| Some((&it.file, it.new.as_ref()?))) {
@@ -63,9 +74,10 @@ pub fn bless(suite: &Suite, test: &Test, folder: &Path, outputs: &Files) -> Resu
             (_, None) => "deleted",
             _ => "updated",
         };
-        format!("{change} {}", folder.join(&difference.file).display())
+        format!("{change} {}", slashed(&folder.join(&difference.file)))
     });
-    Ok(changes.collect())
+    let attributes = line_ends::keep_line_ends(folder, outputs)?;
+    Ok(changes.chain(attributes.map(|path| format!("created {}", slashed(&path)))).collect())
 }
 
 /// Deletes a file, and the folders below `keep` that this leaves empty.
@@ -82,7 +94,7 @@ pub fn prune(suite: &Suite, orphans: &[PathBuf]) -> Result<Vec<String>> {
         // This refuses a way that leads through a link.
         files::create_under(&suite.root, file.parent().unwrap_or(&suite.root))?;
         delete(file, &if file.starts_with(suite.tests()) { suite.tests() } else { suite.baselines() })?;
-        Ok(format!("deleted {}", file.display()))
+        Ok(format!("deleted {}", slashed(file)))
     };
     orphans.iter().map(prune).collect()
 }
@@ -115,11 +127,24 @@ pub fn tests_and_orphans(suite: &Suite) -> Result<Vec<Test>> {
             }
         }
     }
-    tests.extend(orphans.into_iter().map(|(folder, files)| {
+    let orphans = orphans.into_iter().map(|(folder, files)| {
         let name = folder.strip_prefix(suite.baselines()).or(folder.strip_prefix(suite.tests())).unwrap_or(&folder);
-        Test { name: slashed(name), folder, runs: Err(Failure::Orphan(files)) }
-    }));
+        let failure = used_in_other_case(&folder, &used).map_or(Failure::Orphan(files), |used| {
+            Error::at(&folder, format!("Linux would not find it; rename it to {}", slashed(used))).into()
+        });
+        Test { name: slashed(name), folder, runs: Err(failure) }
+    });
+    let orphans: Vec<_> = orphans.collect();
+    tests.extend(orphans);
     Ok(tests)
+}
+
+/// The baseline that holds `folder` on a system that ignores case. Such a folder looks unused, but must not be pruned.
+fn used_in_other_case<'a>(folder: &Path, used: &HashSet<&'a Path>) -> Option<&'a Path> {
+    let lower = |path: &Path| PathBuf::from(slashed(path).to_lowercase());
+    let (name, real) = (lower(folder), real_path(folder).ok()?);
+    let holds = |used: &&Path| name.starts_with(lower(used)) && real_path(used).is_ok_and(|it| real.starts_with(it));
+    used.iter().copied().find(holds)
 }
 
 /// A test called `a@b` would share its baseline with the configuration `b` of a test `a`.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use blessim_core::Family;
+use blessim_host::slashed;
 use blessim_parts::BoardPlan;
 
 use crate::Families;
@@ -24,7 +25,8 @@ impl Board {
         while let (Some(parent), Some(_), Some(after)) = (start.parent(), start.file_name(), rest.strip_prefix("../")) {
             (start, rest) = (parent, after);
         }
-        let chip = BoardPlan::read(&folder.join(&path), &start.join(rest)).and_then(|plan| plan.model(families));
+        let chip = BoardPlan::read(&folder.join(&path), slashed(&start.join(rest)).as_ref())
+            .and_then(|plan| plan.model(families));
         Ok(Self { family: chip.map_err(Error)?.map(|(family, _)| family), path })
     }
 }

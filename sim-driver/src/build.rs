@@ -20,6 +20,7 @@ mod sdcc;
 use std::fs;
 use std::sync::{Arc, OnceLock};
 
+use blessim_host::slashed;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -104,7 +105,7 @@ impl Builder {
         })?;
         let build = self.cached(sdcc, recipe, log)?;
         if self.mode == Mode::Pin {
-            let note = pin::write(&self.cache.suite, &build, &folder)?.then(|| format!("pinned {}", folder.display()));
+            let note = pin::write(&self.cache.suite, &build, &folder)?.then(|| format!("pinned {}", slashed(&folder)));
             return Ok(Built::new(recipe, &build.record, &way_to_pin, note));
         }
         let note = stale.map(|stale| format!("rebuilt, as {stale}; --pin renews it"));

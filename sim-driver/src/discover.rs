@@ -118,7 +118,7 @@ fn check_data(folder: &Path, contents: &Contents, runs: &[Run]) -> Result<()> {
     let Some((hidden, _)) = unused.first() else { return Ok(()) };
     let files = contents.sources.iter().chain(&contents.images).chain(&contents.scripts).map(String::as_str);
     let cause = files.chain(contents.has_settings.then_some(SETTINGS)).next().unwrap_or("its Makefile");
-    let (folder, more) = (folder.display(), if unused.len() > 1 { " (and others like it)" } else { "" });
+    let (folder, more) = (slashed(folder), if unused.len() > 1 { " (and others like it)" } else { "" });
     Err(Error(format!(
         "{folder}/{hidden}{more} looks like a test, but would never run: {cause} makes {folder} a test, \
          which does not use it\nMove one of the two, or start the subfolder's name with _"

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use blessim_core::backend::Factory;
+use blessim_host::real_path;
 
 use crate::build::Overlay;
 use crate::error::{At, Error, Result};
@@ -50,7 +51,7 @@ pub struct Request {
 impl Driver {
     /// Opens the suite that a file or a folder is in.
     pub fn open(path: impl AsRef<Path>, families: Families, backend: Factory, options: Options) -> Result<Self> {
-        let suite = Suite::around(&fs::canonicalize(&path).at(&path)?, families)?;
+        let suite = Suite::around(&real_path(&path).at(&path)?, families)?;
         Ok(Self::new(suite.into(), backend, options))
     }
 

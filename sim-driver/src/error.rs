@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use blessim_host::slashed;
 use serde::{Deserialize, Serialize};
 
 /// A message for the user that names the file at fault.
@@ -14,7 +15,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn at(path: &Path, what: impl Display) -> Self {
-        Self(format!("{}: {what}", path.display()))
+        Self(format!("{}: {what}", slashed(path)))
     }
 }
 

@@ -3,7 +3,7 @@
 mod command;
 mod dates;
 mod dry_run;
-mod git;
+pub mod git;
 mod meaning;
 mod staleness;
 
@@ -12,6 +12,7 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use blessim_host::{real_path, slashed};
 use blessim_program::project::{Compilation, recorded_compilations};
 use blessim_program::{Module, Program};
 
@@ -76,7 +77,7 @@ impl Projects {
         let is_first = first_test == run.folder;
         if let Some(how) = outcome.failure {
             let said =
-                if is_first { outcome.said } else { format!("Its output is shown for {}", first_test.display()) };
+                if is_first { outcome.said } else { format!("Its output is shown for {}", slashed(&first_test)) };
             return Err(Failure::Build(format!("`{}` {how}\n{said}", build.text).trim_end().into()));
         }
         log.push(build.text.clone());
@@ -125,12 +126,12 @@ impl Projects {
 /// The name of each ready image of a run, and its resolved path if it is there.
 fn images(run: &Run) -> impl Iterator<Item = (&String, Option<PathBuf>)> {
     let names = if let Firmware::Images(names) = &run.firmware { &names[..] } else { &[] };
-    names.iter().map(|name| (name, run.folder.join(name).canonicalize().ok()))
+    names.iter().map(|name| (name, real_path(run.folder.join(name)).ok()))
 }
 
 /// A run's `cflags`, as flags that all the sources of its image were compiled with.
 fn given_flags(run: &Run) -> Option<Compilation> {
-    let folder = run.folder.canonicalize().ok().filter(|_| !run.cflags.is_empty())?;
+    let folder = real_path(&run.folder).ok().filter(|_| !run.cflags.is_empty())?;
     Some(Compilation { folder, file: None, arguments: run.cflags.clone() })
 }
 

@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+pub use blessim_host::{lock, slashed};
 use sha2::{Digest, Sha256};
 use tempfile::TempPath;
 use walkdir::WalkDir;
@@ -34,11 +35,6 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// The extension in lower case, or nothing.
 pub fn extension(path: impl AsRef<Path>) -> String {
     path.as_ref().extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
-}
-
-/// A relative path as it is written in names and stored files, on every system.
-pub fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// 128 bits of the SHA-256 of some parts, each after its length. Pins depend on this.
@@ -162,9 +158,4 @@ impl Staged {
 /// Replaces a file atomically.
 pub fn replace(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
     Staged::new(folder, folder.join(name), bytes)?.commit()
-}
-
-/// Keeps other drivers out of a folder until it is dropped, where folders can be locked.
-pub fn lock(folder: &Path) -> Option<File> {
-    File::open(folder).ok().filter(|file| file.lock().is_ok())
 }

@@ -257,7 +257,7 @@ fn compare(Group { folder, members, runs, outputs, self_checking }: Group, cases
     let (_, outputs) = model.filter(|_| blessable && !waiting.is_empty())?;
     waiting.iter().for_each(|&at| cases[at].is_implied = optional);
     for &at in waiting.iter().filter(|_| !optional) {
-        let path = runs[at].folder.to_string_lossy();
+        let path = files::slashed(&runs[at].folder);
         let only =
             runs[at].config.iter().filter(|_| members.len() < runs.len()).flat_map(|config| ["--config", config]);
         cases[at].remedy = Some(quote(["blessim", "test", "--bless", &path].into_iter().chain(only)));

@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use blessim_host::real_path;
 use blessim_program::Program;
 
 pub use self::function::seems_to_define;
@@ -17,6 +18,7 @@ use crate::discover;
 use crate::error::{At, Error, Result};
 use crate::existing::Projects;
 use crate::files::{self, slashed};
+use crate::line_ends::NO_CONVERSION;
 use crate::options::NewArgs;
 use crate::plan::Firmware;
 use crate::process::quote;
@@ -41,8 +43,8 @@ const PRINTED: &str = "6 * 7 = 42\n";
 /// What git needs to be told, and in which folder. A file that is there already is left alone.
 pub const FOR_GIT: [(&str, &str); 3] = [
     ("tests/.gitignore", "out/\n"),
-    ("tests/.gitattributes", "**/baseline/** -text\n**/baseline@*/** -text\n"),
-    ("baselines/.gitattributes", "* -text\n"),
+    ("tests/.gitattributes", NO_CONVERSION),
+    ("baselines/.gitattributes", NO_CONVERSION),
 ];
 
 pub fn create(args: &NewArgs, families: Families) -> Result<()> {
@@ -57,6 +59,9 @@ pub fn create(args: &NewArgs, families: Families) -> Result<()> {
     let (folder, baseline) = (suite.tests().join(&name), suite.baselines().join(&name));
     if name.split('/').any(|part| part == "out") {
         return Err(Error::at(&folder, discover::NAMED_OUT));
+    }
+    if let Some(why) = blessim_host::why_windows_forbids(name.as_ref()) {
+        return Err(Error::at(&folder, format!("{why}; choose another name")));
     }
     if let Some(taken) = [&folder, &baseline].into_iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Error::at(taken, "exists already"));
@@ -100,7 +105,7 @@ pub fn create(args: &NewArgs, families: Families) -> Result<()> {
         );
     }
     let said = write_all(&suite.root, created)?;
-    let command = quote(["blessim", "test", &folder.to_string_lossy()]);
+    let command = quote(["blessim", "test", &slashed(&folder)]);
     writeln!(std::io::stdout(), "{said}To run it: {command}").at("the terminal")
 }
 
@@ -110,7 +115,7 @@ pub fn write_all(root: &Path, files: Vec<(PathBuf, String)>) -> Result<String> {
     for (path, text) in files {
         files::create_under(root, path.parent().unwrap_or(root))?;
         File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).at(&path)?;
-        said += &format!("created {}\n", path.display());
+        said += &format!("created {}\n", slashed(&path));
     }
     Ok(said)
 }
@@ -126,7 +131,7 @@ fn for_function(
     let up = "../".repeat(folder.strip_prefix(&suite.root).map_or(0, |within| within.components().count()));
     let setting = |files: &[PathBuf]| {
         let from_test = |file: &PathBuf| {
-            let real = fs::canonicalize(file).at(file)?;
+            let real = real_path(file).at(file)?;
             Ok(real
                 .strip_prefix(&suite.real_root)
                 .map_or_else(|_| slashed(&real), |within| up.clone() + &slashed(within)))

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use blessim_console::Flags;
 use blessim_core::{Family, Model};
+use blessim_host::real_path;
 
 use crate::board::Board;
 use crate::build::{Overlay, Recipe};
@@ -12,6 +13,7 @@ use crate::compare::Rules;
 use crate::contents::{self, Contents};
 use crate::error::{At, Error, Result};
 use crate::files::{extension, slashed};
+use crate::portable::as_on_disk;
 use crate::result::Failure;
 use crate::settings::{Settings, Sharing};
 use crate::suite::Suite;
@@ -218,7 +220,7 @@ impl Planner<'_> {
     /// The board that the test or its configuration names, or else the one in its folder, or else the suite's.
     fn board(&self, config: Option<&str>) -> Result<Option<Board>> {
         let named = |(settings, base): Layer| {
-            settings.board.as_ref().map(|path| (!path.is_empty()).then(|| rebase(path, base)))
+            settings.board.as_ref().map(|path| (!path.is_empty()).then(|| self.locate(path, base)))
         };
         let path = self.layers(config).into_iter().find_map(named);
         let path = path.or_else(|| self.contents.has_board.then(|| Some(contents::BOARD.into())));
@@ -279,7 +281,7 @@ impl Planner<'_> {
             by_make: self.contents.makefile.is_some(),
             simulator: layers.iter().find_map(|&(settings, base)| {
                 let mut words = settings.simulator.clone()?.0;
-                if words[0].contains('/') {
+                if words[0].contains(['/', '\\']) {
                     words[0] = rebase(&words[0], base);
                 }
                 Some(words)
@@ -341,7 +343,7 @@ impl Planner<'_> {
                     settings.image.is_some() || !own_base.is_empty()
                 });
         let folder =
-            if base.is_empty() { self.folder.canonicalize().at(&self.folder)? } else { self.suite.real_root.clone() };
+            if base.is_empty() { real_path(&self.folder).at(&self.folder)? } else { self.suite.real_root.clone() };
         Ok(is_needed.then(|| BuildCommand { text: text.clone(), folder }))
     }
 
@@ -356,16 +358,16 @@ impl Planner<'_> {
         let Some(&(settings, base)) = layers.iter().find(|(it, _)| it.image.is_some() || it.sources.is_some()) else {
             return Ok(own);
         };
-        let mut paths: Vec<_> = settings.image.iter().map(|image| rebase(image.get_ref(), base)).collect();
+        let mut paths: Vec<_> = settings.image.iter().map(|image| self.locate(image.get_ref(), base)).collect();
         let mut unordered = Vec::new();
-        for pattern in settings.sources.iter().flatten().map(|pattern| rebase(pattern, base)) {
+        for pattern in settings.sources.iter().flatten().map(|pattern| self.locate(pattern, base)) {
             let mut matches = self.expand(&pattern)?;
             matches.retain(|path| !paths.contains(path));
             unordered.extend(matches.iter().filter(|&path| *path != pattern).cloned());
             paths.extend(matches);
         }
         // A test may pass over its own firmware, but the suite's settings must not do that for it.
-        let real = |path: &String| self.folder.join(path).canonicalize().ok();
+        let real = |path: &String| real_path(self.folder.join(path)).ok();
         if !base.is_empty()
             && self.contents.makefile.is_none()
             && let Some(idle) = own.paths().iter().find(|own| paths.iter().all(|path| real(path) != real(own)))
@@ -378,6 +380,11 @@ impl Planner<'_> {
         } else {
             Firmware::Sources { paths, unordered }
         })
+    }
+
+    /// The way from the test's folder to a file that a setting names.
+    fn locate(&self, path: &str, base: &str) -> String {
+        as_on_disk(&self.folder, rebase(path, base))
     }
 
     fn expand(&self, pattern: &str) -> Result<Vec<String>> {
@@ -407,8 +414,10 @@ fn starts_in_out(path: &str) -> bool {
     Path::new(path).components().find(|part| *part != Component::CurDir).is_some_and(|part| part.as_os_str() == "out")
 }
 
+/// Either separator may be written, on every system.
 fn rebase(path: &str, base: &str) -> String {
-    if Path::new(path).is_absolute() { path.into() } else { format!("{base}{path}") }
+    let path = path.replace('\\', "/");
+    if Path::new(&path).has_root() { path } else { format!("{base}{path}") }
 }
 
 /// Joins each `-I` and `-L` to its folder, as seen from the test.

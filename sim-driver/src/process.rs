@@ -1,19 +1,15 @@
 //! Running other programs under a time limit and a cap on their output.
 
-use std::env::consts::EXE_SUFFIX;
 use std::io::{self, Read};
-use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result};
+use blessim_host::ProcessTree;
+pub use blessim_host::{on_path, own_program};
 
-/// The path of this program. As installed by pip it runs inside Python, and is given the path of its script.
-pub fn own_program() -> std::io::Result<std::path::PathBuf> {
-    std::env::var_os("BLESSIM_PROGRAM").map_or_else(std::env::current_exe, |path| Ok(path.into()))
-}
+use crate::error::{Error, Result};
 
 pub struct Finished {
     pub end: End,
@@ -41,20 +37,12 @@ impl Finished {
 
 /// Words as they would be typed into a shell.
 pub fn quote(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted = |word: &str| shlex::try_quote(word).map_or(word.into(), String::from);
-    words.into_iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words.into_iter().map(|word| blessim_host::quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
 /// A path that no tool takes for a flag.
 pub fn as_operand(path: &str) -> String {
     if path.starts_with('-') { format!("./{path}") } else { path.into() }
-}
-
-/// The program of this name that the `PATH` leads to.
-pub fn on_path(name: &str) -> Option<PathBuf> {
-    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
-    let found = folders.iter().map(|folder| folder.join(format!("{name}{EXE_SUFFIX}"))).find(|path| path.is_file());
-    std::path::absolute(found?).ok()
 }
 
 pub fn show(command: &Command) -> String {
@@ -69,8 +57,7 @@ pub fn run(command: &mut Command, timeout: Duration, cap: u64) -> Result<Finishe
 
 fn supervise(command: &mut Command, timeout: Duration, cap: u64) -> io::Result<Finished> {
     let start = Instant::now();
-    let mut group = Group::around(command)?;
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let mut child = ProcessTree::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let (sender, overflow) = mpsc::channel();
     let collect = |pipe: Option<Box<dyn Read + Send>>| {
         let sender = sender.clone();
@@ -81,10 +68,8 @@ fn supervise(command: &mut Command, timeout: Duration, cap: u64) -> io::Result<F
             io::Result::Ok(bytes)
         })
     };
-    let readers = [
-        collect(child.stdout.take().map(|pipe| Box::new(pipe) as _)),
-        collect(child.stderr.take().map(|pipe| Box::new(pipe) as _)),
-    ];
+    let (stdout, stderr) = child.take_outputs();
+    let readers = [collect(stdout.map(|pipe| Box::new(pipe) as _)), collect(stderr.map(|pipe| Box::new(pipe) as _))];
     let mut pause = Duration::from_millis(20);
     let end = loop {
         if let Some(status) = child.try_wait()? {
@@ -99,44 +84,9 @@ fn supervise(command: &mut Command, timeout: Duration, cap: u64) -> io::Result<F
             Err(_) => {}
         }
     };
-    group.end();
-    _ = child.kill();
-    child.wait()?;
+    drop(child);
     let [stdout, stderr] = readers.map(|reader| reader.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into())));
     let (stdout, stderr) = (stdout?, stderr?);
     let end = if (stdout.len() + stderr.len()) as u64 > cap { End::OverCap } else { end };
     Ok(Finished { end, stdout, stderr })
-}
-
-/// A process group whose leader kills it when its input closes, which it does even if we are killed.
-struct Group(Option<Child>);
-
-impl Group {
-    #[cfg(unix)]
-    fn around(command: &mut Command) -> io::Result<Self> {
-        use std::os::unix::process::CommandExt;
-        let mut leader = Command::new("/bin/sh");
-        leader.args(["-c", "read line; kill -s KILL 0"]).process_group(0);
-        let leader = leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        command.process_group(leader.id().cast_signed());
-        Ok(Self(Some(leader)))
-    }
-
-    #[cfg(not(unix))]
-    fn around(_: &mut Command) -> io::Result<Self> {
-        Ok(Self(None))
-    }
-
-    fn end(&mut self) {
-        if let Some(mut leader) = self.0.take() {
-            // Waiting closes its input first.
-            _ = leader.wait();
-        }
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.end();
-    }
 }

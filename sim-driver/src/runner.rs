@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use blessim_core::backend::Factory;
 use blessim_debug::coverage::Coverage;
-use signal_hook::consts::SIGINT;
+use blessim_host::{STACK, ctrl_c, slashed};
 
 use crate::driver::{Driver, Request};
 use crate::error::{At, Error, Result};
@@ -22,8 +22,6 @@ use crate::select::{self, Selection};
 use crate::suite::Suite;
 use crate::{Families, baseline};
 
-/// As much as the main thread has, which is what scripts' limits of nesting are made for.
-const STACK: usize = 8 << 20;
 /// How long the wait for a result lasts between two looks for Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(50);
 
@@ -117,7 +115,7 @@ pub fn run(args: &TestArgs, families: Families, backend: Factory, after_builds: 
         let passed = clerk.finish();
         if is_cut_short {
             // The tests that are still running are not waited for.
-            _ = signal_hook::low_level::emulate_default_handler(SIGINT);
+            ctrl_c::die();
         }
         remembered.and(passed)
     })
@@ -128,8 +126,7 @@ fn catch_interrupt(args: &TestArgs) -> Arc<AtomicBool> {
     let flag = Arc::<AtomicBool>::default();
     // These two spend their time waiting for the user, who expects Ctrl-C to end them at once.
     if !args.watch && !args.review {
-        _ = signal_hook::flag::register_conditional_default(SIGINT, flag.clone());
-        _ = signal_hook::flag::register(SIGINT, flag.clone());
+        ctrl_c::catch_first(&flag);
     }
     flag
 }
@@ -165,7 +162,7 @@ impl Clerk<'_> {
             if optional && !self.args.bless {
                 continue;
             }
-            let question = format!("Bless {}?", folder.display());
+            let question = format!("Bless {}?", slashed(&folder));
             if self.args.bless
                 || self.is_accepted(&waiting.iter().map(|&at| &cases[at]).collect::<Vec<_>>(), &question)?
             {
@@ -176,7 +173,7 @@ impl Clerk<'_> {
             }
         }
         if let Err(Failure::Orphan(files)) = &test.runs
-            && (self.args.prune || self.is_accepted(&[&cases[0]], &format!("Delete {}?", test.folder.display()))?)
+            && (self.args.prune || self.is_accepted(&[&cases[0]], &format!("Delete {}?", slashed(&test.folder)))?)
         {
             amend(&mut cases[0], Verdict::Pruned, baseline::prune(self.suite, files), Failure::Unusable);
         }

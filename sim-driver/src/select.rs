@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use blessim_host::real_path;
+
 use crate::Families;
 use crate::error::{At, Error, Result};
 use crate::files::{self, slashed};
@@ -123,8 +125,7 @@ fn split_blocks(text: &str) -> (&str, Option<&str>) {
 
 /// The path that an argument names, if it is the root of a suite or among its tests or baselines.
 fn resolve(text: &str) -> Option<PathBuf> {
-    let path =
-        fs::canonicalize(text).or_else(|_| fs::canonicalize(text.rsplit_once('@').unwrap_or_default().0)).ok()?;
+    let path = real_path(text).or_else(|_| real_path(text.rsplit_once('@').unwrap_or_default().0)).ok()?;
     name_of(Suite::root_of(&path)?, &path).is_some().then_some(path)
 }
 

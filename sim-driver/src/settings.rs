@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use blessim_console::Expected;
 use blessim_core::image::read_text;
+use blessim_host::slashed;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -97,7 +98,7 @@ impl TryFrom<String> for Words {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let words = shlex::split(&text).filter(|words| !words.is_empty());
+        let words = blessim_host::split_words(&text).filter(|words| !words.is_empty());
         words.map(Self).ok_or("expected a command with all its quotes closed")
     }
 }
@@ -114,7 +115,7 @@ impl Settings {
         parsed.and_then(|settings| settings.check(suite, families).map(|()| settings)).map_err(|(span, message)| {
             let before = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
             let quoted = text.lines().nth(before).unwrap_or_default();
-            Error(format!("{}:{line}: {message}\n{line:>4} | {quoted}", path.display(), line = before + 1))
+            Error(format!("{}:{line}: {message}\n{line:>4} | {quoted}", slashed(path), line = before + 1))
         })
     }
 

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use blessim_host::real_path;
+
 use crate::Families;
 use crate::error::{At, Error, Result};
 use crate::files;
@@ -104,7 +106,7 @@ impl Suite {
 
 /// The working folder, resolved.
 pub fn here() -> Result<PathBuf> {
-    fs::canonicalize(".").at("the working folder")
+    real_path(".").at("the working folder")
 }
 
 /// Whether a name is `proper`, or what Windows and its editors may make of that.

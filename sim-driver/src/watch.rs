@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use blessim_core::backend::Factory;
+use blessim_host::real_path;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{At, Result};
@@ -82,10 +83,9 @@ fn folders(suite: &Suite) -> BTreeSet<PathBuf> {
         let files = run.firmware.paths().iter().chain(run.board.iter().map(|board| &board.path));
         let parents = files.filter_map(|path| Path::new(path).parent());
         let named = parents.chain(build::folders_in(&run.cflags).map(Path::new));
-        folders.extend(named.filter_map(|folder| run.folder.join(folder).canonicalize().ok()));
-        folders.extend(run.model.paths().iter().filter_map(|path| Some(path.canonicalize().ok()?.parent()?.into())));
-        if images
-            .insert(Vec::from_iter(run.firmware.paths().iter().map(|path| run.folder.join(path).canonicalize().ok())))
+        folders.extend(named.filter_map(|folder| real_path(run.folder.join(folder)).ok()));
+        folders.extend(run.model.paths().iter().filter_map(|path| Some(real_path(path).ok()?.parent()?.into())));
+        if images.insert(Vec::from_iter(run.firmware.paths().iter().map(|path| real_path(run.folder.join(path)).ok())))
         {
             folders.extend(existing::sources_of(run).iter().filter_map(|source| Some(source.parent()?.into())));
         }

@@ -35,7 +35,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// What a relative path leads to from a folder, whatever its separators and the case of its letters.
-pub(crate) fn find_in(folder: &Path, path: &str) -> Option<PathBuf> {
+pub fn find_in(folder: &Path, path: &str) -> Option<PathBuf> {
     let exact = folder.join(path.replace('\\', "/"));
     if exact.exists() {
         return Some(exact);

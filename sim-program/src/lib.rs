@@ -41,7 +41,7 @@ pub use availability::Absence;
 pub use byte_order::ByteOrder;
 pub use code_map::{CodeMap, registers_of};
 pub use convention::{BankSelect, Callee, Convention, Trampoline};
-pub use foreign_files::read_source;
+pub use foreign_files::{find_in, read_source};
 pub use format::Module;
 pub use last_statement::LastStatement;
 pub use line_ranges::{LineRange, LineRanges};

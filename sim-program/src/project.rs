@@ -2,10 +2,10 @@
 
 mod tree;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use blessim_core::image::read_text;
+use blessim_host::real_path;
 use serde::Deserialize;
 
 pub use self::tree::{Tree, root_around};
@@ -26,7 +26,7 @@ pub struct Compilation {
 impl Compilation {
     /// The resolved path of its source, if that is there.
     pub fn source(&self) -> Option<PathBuf> {
-        fs::canonicalize(self.folder.join(self.file.as_ref()?)).ok()
+        real_path(self.folder.join(self.file.as_ref()?)).ok()
     }
 
     /// The values of a flag such as `-I`, whether they are joined to it or follow it.

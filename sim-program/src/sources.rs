@@ -1,9 +1,10 @@
 //! Finding the source files that line records name.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+
+use blessim_host::real_path;
 
 use crate::declarations::Body;
 use crate::foreign_files::{entries_of, read_source};
@@ -102,7 +103,7 @@ impl<'a> Finder<'a> {
                 // The folder in which the compiler ran is not recorded.
                 let starts = [folder.into(), folder.join(".."), folder.join("../.."), search.working_folder.clone()];
                 let on_disk = |(module, path): (String, PathBuf)| {
-                    Some((module, starts.iter().find_map(|start| fs::canonicalize(start.join(&path)).ok())?))
+                    Some((module, starts.iter().find_map(|start| real_path(start.join(&path)).ok())?))
                 };
                 let own: Vec<_> = reader.source_paths().into_iter().filter_map(on_disk).collect();
                 groups.push(own.iter().map(|(_, path)| path.clone()).collect());
@@ -159,7 +160,7 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 }
 
 fn read(known: &mut HashMap<PathBuf, Arc<SourceFile>>, path: &Path, is_assembler: bool) -> Option<Arc<SourceFile>> {
-    let full = fs::canonicalize(path).ok().filter(|full| full.is_file())?;
+    let full = real_path(path).ok().filter(|full| full.is_file())?;
     if !known.contains_key(&full) {
         let lines = read_source(&full).ok()?.lines().map(String::from).collect();
         let name = path.file_name()?.to_string_lossy().into();

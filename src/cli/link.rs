@@ -1,10 +1,12 @@
 //! `blessim link`: the names under which the program stands in for µCsim.
 
+use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use blessim_core::Family;
+use blessim_host::{is_link_to, own_program};
 
 #[derive(clap::Args)]
 pub struct LinkArgs {
@@ -19,21 +21,16 @@ impl LinkArgs {
     }
 
     fn link(&self, families: &[&Family]) -> io::Result<()> {
-        let program = blessim_driver::own_program()?;
-        let links: Vec<_> =
-            families.iter().flat_map(|family| family.links).map(|name| self.folder.join(name)).collect();
+        let program = own_program()?;
+        let names = families.iter().flat_map(|family| family.links);
+        let links: Vec<_> = names.map(|name| self.folder.join(format!("{name}{EXE_SUFFIX}"))).collect();
         // Only a link to some copy of this program may be replaced: anything else may be µCsim itself.
-        let is_ours =
-            |link: &PathBuf| fs::read_link(link).is_ok_and(|target| target.file_name() == program.file_name());
-        if let Some(taken) = links.iter().find(|link| link.symlink_metadata().is_ok() && !is_ours(link)) {
+        if let Some(taken) = links.iter().find(|link| link.symlink_metadata().is_ok() && !is_link_to(link, &program)) {
             return Err(io::Error::other(format!("{} is already there, and is no link to blessim", taken.display())));
         }
         fs::create_dir_all(&self.folder)?;
         for link in &links {
-            if is_ours(link) {
-                fs::remove_file(link)?;
-            }
-            std::os::unix::fs::symlink(&program, link)?;
+            blessim_host::link(&program, link)?;
             writeln!(io::stdout(), "{} -> {}", link.display(), program.display())?;
         }
         Ok(())

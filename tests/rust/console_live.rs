@@ -94,6 +94,28 @@ pub fn in_background(desk: &Desk, line: &str) -> Running {
 }
 
 #[test]
+fn the_driver_shows_its_progress_on_a_terminal_alone() {
+    let desk = Desk::new();
+    desk.run("mkdir -p tests/s51/a tests/s51/b", "").shows(&[]);
+    desk.write("blessim.toml", "baseline = 'none'");
+    desk.write("tests/s51/a/test.cmd", "assert 1");
+    // The second test lasts until the bar has been seen.
+    desk.write("tests/s51/b/test.cmd", "");
+    desk.write("tests/s51/b/test.toml", "simulator = 'sh -c \"until test -f seen; do sleep 0.01; done\"'");
+    let (mut driver, mut user) = on_terminal(desk.command("blessim test -j1"));
+    let bar = user.until(" 1/2 ");
+    let bar = bar.rsplit('\r').next().unwrap();
+    assert_eq!([bar.matches('█').count(), bar.matches('░').count()], [15, 15], "{bar:?}");
+    desk.write("tests/s51/b/seen", "");
+    let after_last_bar = user.until(": 2 passed in ").rsplit("/2 ").next().unwrap().to_owned();
+    assert!(after_last_bar.contains("\x1b[2K"), "the bar is not erased: {after_last_bar:?}");
+    assert!(driver.0.wait().unwrap().success());
+
+    let piped = desk.run("blessim test", "");
+    assert_eq!((&*piped.stdout, &*piped.stderr), ("ok: 2 passed\n", ""));
+}
+
+#[test]
 fn editing_completion_and_history() {
     let desk = Desk::with(COUNTS);
     let (mut simulator, mut user) = on_terminal(desk.command("blessim s51"));

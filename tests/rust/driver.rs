@@ -11,6 +11,7 @@ mod init;
 mod insight;
 mod library;
 mod linking;
+mod portable;
 mod release;
 mod running;
 mod scripts;

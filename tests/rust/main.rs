@@ -10,7 +10,6 @@ mod console_live;
 mod console_stm8;
 mod conventions;
 mod docs;
-#[cfg(unix)]
 mod driver;
 mod examples;
 mod help;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use signal_hook::consts::SIGINT;
+use blessim_host::ctrl_c;
 
 /// Until it is told otherwise, Ctrl-C ends the process at once.
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl CtrlC {
     pub fn stop_runs(&mut self) {
         self.stops_run.get_or_insert_with(|| {
             let flag = Arc::default();
-            let _ = signal_hook::flag::register(SIGINT, Arc::clone(&flag));
+            ctrl_c::catch_each(&flag);
             flag
         });
     }
@@ -27,8 +27,7 @@ impl CtrlC {
     /// With no terminal to go back to, Ctrl-C ends the session in good order. A second one does not wait for that.
     pub fn end_session(&self) {
         if self.stops_run.is_none() {
-            let _ = signal_hook::flag::register_conditional_default(SIGINT, self.ends_session.clone());
-            let _ = signal_hook::flag::register(SIGINT, self.ends_session.clone());
+            ctrl_c::catch_first(&self.ends_session);
         }
     }
 

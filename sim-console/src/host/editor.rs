@@ -1,7 +1,7 @@
 //! Line editing on a terminal, with history, completion and hints.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{PathBuf, is_separator};
 
 use anstyle::Style;
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
@@ -43,9 +43,7 @@ impl Editor {
         // Without a palette the assistant adds no colour.
         let config = Config::builder().completion_type(CompletionType::List).color_mode(ColorMode::Forced);
         let mut editor = rustyline::Editor::with_config(config.max_history_size(2000).ok()?.build()).ok()?;
-        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let folder =
-            state.or_else(|| Some(std::env::home_dir()?.join(".local/state"))).map(|state| state.join("blessim"));
+        let folder = blessim_host::state_folder().map(|state| state.join("blessim"));
         // A history that cannot be kept is no reason to refuse the user a prompt.
         let history =
             folder.filter(|folder| std::fs::create_dir_all(folder).is_ok()).map(|folder| folder.join("history"));
@@ -94,7 +92,7 @@ impl Completer for Assistant {
             if line[..start].ends_with('"') && position == line.len() {
                 paths
                     .iter_mut()
-                    .filter(|path| !path.replacement.ends_with('/'))
+                    .filter(|path| !path.replacement.ends_with(is_separator))
                     .for_each(|path| path.replacement.push('"'));
             }
             return Ok((start, paths));

@@ -1,12 +1,9 @@
 //! Bytes from outside, which may come late.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use blessim_host::{Awaited, Source};
 
 use crate::error::{Error, Result};
 
@@ -15,11 +12,11 @@ use crate::error::{Error, Result};
 pub struct Feed {
     pub arrived: VecDeque<u8>,
     /// Where more may come from.
-    source: Option<File>,
+    source: Option<Source>,
 }
 
 impl Feed {
-    pub fn new(source: File) -> Self {
+    pub fn new(source: Source) -> Self {
         Self { arrived: VecDeque::new(), source: Some(source) }
     }
 
@@ -28,12 +25,17 @@ impl Feed {
     }
 
     pub fn stdin() -> Self {
-        io::stdin().as_fd().try_clone_to_owned().map(|fd| Self::new(fd.into())).unwrap_or_default()
+        Source::stdin().map(Self::new).unwrap_or_default()
     }
 
     /// What to wait on, until the input ends.
-    pub fn fd(&self) -> Option<BorrowedFd<'_>> {
-        self.source.as_ref().map(File::as_fd)
+    pub fn awaited(&self) -> Option<Awaited<'_>> {
+        self.source.as_ref().map(Awaited::source)
+    }
+
+    /// Whether nothing more can arrive.
+    pub fn is_closed(&self) -> bool {
+        self.source.is_none()
     }
 
     pub fn close(&mut self) {
@@ -42,22 +44,18 @@ impl Feed {
 
     /// Takes in what is there, without waiting.
     pub fn receive(&mut self) {
-        if !wait(self.fd(), PollTimeout::ZERO) {
-            return;
-        }
-        let mut block = [0; 16 << 10];
-        match self.source.as_ref().map_or(Ok(0), |mut source| source.read(&mut block)) {
-            Ok(length @ 1..) => self.arrived.extend(&block[..length]),
-            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
-            _ => self.close(),
-        }
+        self.source.take_if(|source| !source.receive(&mut self.arrived));
     }
-}
 
-/// Waits until one of `sources` has news, a signal comes or the time is up. Says whether it was news.
-pub fn wait<'a>(sources: impl IntoIterator<Item = BorrowedFd<'a>>, timeout: PollTimeout) -> bool {
-    let mut sources: Vec<_> = sources.into_iter().map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
-    !sources.is_empty() && poll(&mut sources, timeout).is_ok_and(|ready| ready > 0)
+    /// Whether it is a terminal from which the line editor can read the next line.
+    pub fn can_yield_to_editor(&self) -> bool {
+        self.arrived.is_empty() && self.source.as_ref().is_some_and(Source::can_yield_to_editor)
+    }
+
+    /// Has a terminal pass each key on at once and unechoed, while this is open. Says whether it is a terminal.
+    pub fn unbuffer(&mut self) -> bool {
+        self.source.as_mut().is_some_and(Source::unbuffer)
+    }
 }
 
 /// A TCP port that takes connections.
@@ -74,15 +72,14 @@ impl Listener {
         listener.map(Self).map_err(|error| Error::new(format!("cannot listen on {address}: {error}")))
     }
 
-    pub fn fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+    pub fn awaited(&self) -> Awaited<'_> {
+        Awaited::listener(&self.0)
     }
 
     /// The two ends of a new connection, if one is waiting.
-    pub fn accept(&self) -> Option<(Feed, File)> {
+    pub fn accept(&self) -> Option<(Feed, TcpStream)> {
         let (stream, _) = self.0.accept().ok()?;
         stream.set_nonblocking(false).and(stream.set_nodelay(true)).ok()?;
-        let file = File::from(OwnedFd::from(stream));
-        Some((Feed::new(file.try_clone().ok()?), file))
+        Some((Feed::new(Source::socket(stream.try_clone().ok()?)), stream))
     }
 }

@@ -5,10 +5,10 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use blessim_core::image::{LARGEST_FILE as LARGEST, read_text};
+use blessim_host::{NULL_DEVICE, can_name_a_file, describe_error};
+use blessim_program::find_in;
 
 use crate::error::{Error, Result, fail};
-
-const NULL: &str = "/dev/null";
 
 /// Where paths lead. By default, where they lead for the process.
 #[derive(Default)]
@@ -27,17 +27,25 @@ impl Files {
         self.out.is_some()
     }
 
-    /// Where `path` really is.
+    /// Whether `path` is the file that is always empty. A test may call it what Unix or Windows does.
+    pub fn is_null(&self, path: &Path) -> bool {
+        path == Path::new("/dev/null") || (self.is_confined() && path.as_os_str().eq_ignore_ascii_case("nul"))
+    }
+
+    /// Where `path` really is. A test finds its files on every system, with either separator and in any case.
     pub fn resolve(&self, path: &Path) -> PathBuf {
-        match (&self.out, inside_out(path)) {
-            (Some(out), Some(rest)) => out.join(rest),
-            _ => self.folder.join(path),
+        let exact = || self.folder.join(path);
+        match &self.out {
+            _ if self.is_null(path) => NULL_DEVICE.into(),
+            Some(out) if let Some(rest) = inside_out(path) => out.join(rest),
+            Some(_) if !path.has_root() => path.to_str().and_then(|it| find_in(&self.folder, it)).unwrap_or_else(exact),
+            _ => exact(),
         }
     }
 
     /// What messages call `path`. Those of a test must not depend on where its suite lies.
     pub fn name<'a>(&self, path: &'a Path) -> &'a Path {
-        if !self.is_confined() || path.is_relative() {
+        if !self.is_confined() || !path.has_root() {
             return path;
         }
         path.strip_prefix(&self.folder).ok().or(path.file_name().map(Path::new)).unwrap_or(path)
@@ -48,7 +56,7 @@ impl Files {
         let real = self.resolve(path);
         let failed = |error| self.failure("read", path, error);
         // A pipe or a terminal could keep a test waiting past its deadline.
-        if self.is_confined() && path != Path::new(NULL) && !fs::metadata(&real).map_err(failed)?.is_file() {
+        if self.is_confined() && !self.is_null(path) && !fs::metadata(&real).map_err(failed)?.is_file() {
             fail!("cannot read {}: a test reads only ordinary files", self.name(path).display());
         }
         Ok(real)
@@ -77,23 +85,25 @@ impl Files {
     pub fn create(&self, path: &Path, append: bool) -> Result<File> {
         let failed = |error| self.failure("write", path, error);
         let real = self.resolve(path);
-        if let Some(out) = self.out.as_ref().filter(|_| path != Path::new(NULL)) {
+        if let Some(out) = self.out.as_ref().filter(|_| !self.is_null(path)) {
             let mut way = real.ancestors().take_while(|step| step != out);
-            if inside_out(path).is_none() || way.any(Path::is_symlink) {
+            let Some(name) = inside_out(path).filter(|_| !way.any(Path::is_symlink)) else {
                 fail!("cannot write {}: a test writes only under out/", self.name(path).display());
-            }
+            };
+            can_name_a_file(&name).map_err(|why| failed(io::Error::other(why)))?;
             real.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
         }
         File::options().create(true).write(true).append(append).truncate(!append).open(real).map_err(failed)
     }
 
     fn failure(&self, verb: &str, path: &Path, error: io::Error) -> Error {
-        Error::new(format!("cannot {verb} {}: {error}", self.name(path).display()))
+        Error::new(format!("cannot {verb} {}: {}", self.name(path).display(), describe_error(&error)))
     }
 }
 
 /// What follows `out/`, if `path` starts so and never goes up.
-fn inside_out(path: &Path) -> Option<&Path> {
-    let rest = path.strip_prefix(".").unwrap_or(path).strip_prefix("out").ok()?;
-    rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(rest)
+fn inside_out(path: &Path) -> Option<PathBuf> {
+    let path = PathBuf::from(path.to_string_lossy().replace('\\', "/"));
+    let rest = path.strip_prefix(".").unwrap_or(&path).strip_prefix("out").ok()?;
+    rest.components().all(|part| matches!(part, Component::Normal(_))).then(|| rest.into())
 }

@@ -1,11 +1,9 @@
 //! The outer ends of the serial lines and of the simulator interface.
 
-use std::io::IsTerminal;
-use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use blessim_core::{Machine, Output};
-use nix::sys::termios::{self, InputFlags, LocalFlags, SetArg, Termios};
+use blessim_host::{Awaited, Source};
 
 use super::feed::Listener;
 use super::{Feed, Files, Outputs, SinkId, Terminals};
@@ -40,34 +38,13 @@ struct Port {
     duplex: bool,
     is_raw: bool,
     is_connected: bool,
-    _terminal: Option<Unbuffered>,
-}
-
-/// A terminal that passes each key on at once, unechoed, for as long as this lives.
-struct Unbuffered(OwnedFd, Termios);
-
-impl Unbuffered {
-    fn new(fd: BorrowedFd) -> Option<Self> {
-        let before = termios::tcgetattr(fd).ok()?;
-        let mut raw = before.clone();
-        raw.local_flags.remove(LocalFlags::ICANON | LocalFlags::ECHO);
-        raw.input_flags.remove(InputFlags::ICRNL | InputFlags::IXON);
-        termios::tcsetattr(fd, SetArg::TCSANOW, &raw).ok()?;
-        Some(Self(fd.try_clone_to_owned().ok()?, before))
-    }
-}
-
-impl Drop for Unbuffered {
-    fn drop(&mut self) {
-        let _ = termios::tcsetattr(&self.0, SetArg::TCSANOW, &self.1);
-    }
 }
 
 impl Ports {
     /// What to wait on for more serial input.
-    pub fn sources(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+    pub fn sources(&self) -> impl Iterator<Item = Awaited<'_>> {
         let live = self.lines.iter().filter(|port| !port.stored && port.input.arrived.is_empty());
-        live.filter_map(|port| port.input.fd().or(port.input_server.as_ref().map(Listener::fd)))
+        live.filter_map(|port| port.input.awaited().or(port.input_server.as_ref().map(Listener::awaited)))
     }
 
     /// Whether `key` is a setting of a serial line.
@@ -108,7 +85,7 @@ impl Ports {
         }
         let mut fed = false;
         for (line, port) in self.lines.iter_mut().enumerate() {
-            let caller = port.input_server.as_ref().filter(|_| port.input.fd().is_none()).and_then(Listener::accept);
+            let caller = port.input_server.as_ref().filter(|_| port.input.is_closed()).and_then(Listener::accept);
             let mut writer = port.output_server.as_ref().and_then(Listener::accept).map(|(_, writer)| writer);
             if let Some((mut input, back)) = caller {
                 input.arrived = std::mem::take(&mut port.input.arrived);
@@ -199,21 +176,19 @@ impl Connector<'_> {
 
     fn set_serial_input(&mut self, line: usize, name: &str) -> Result {
         let path = Path::new(name);
-        let stored = self.files.resolve(path).is_file() || name == "/dev/null";
+        let stored = self.files.resolve(path).is_file() || self.files.is_null(path);
         let input = match name {
             "-" | "/dev/stdin" if !self.files.is_confined() => self.terminals.take_stdin(),
             _ if stored => Feed::whole(self.files.read(path)?),
-            _ => Feed::new(self.files.open(path)?),
+            _ => Feed::new(Source::file(self.files.open(path)?)),
         };
-        self.ports.lines[line]._terminal = None;
-        let terminal = input.fd().filter(IsTerminal::is_terminal).and_then(Unbuffered::new);
-        if terminal.is_some() {
+        self.machine.wiring_mut().lines[line].has_source = true;
+        let port = &mut self.ports.lines[line];
+        (port.input, port.stored, port.input_server) = (input, stored, None);
+        if port.input.unbuffer() {
             // Dying of the signal would leave the terminal without echo.
             self.terminals.ctrl_c.stop_runs();
         }
-        self.machine.wiring_mut().lines[line].has_source = true;
-        let port = &mut self.ports.lines[line];
-        (port.input, port.stored, port.input_server, port._terminal) = (input, stored, None, terminal);
         Ok(())
     }
 

@@ -27,7 +27,7 @@ impl Reader {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.feed.arrived.is_empty() && self.feed.fd().is_none()
+        self.feed.arrived.is_empty() && self.feed.is_closed()
     }
 
     /// Whether there is room for more input.
@@ -38,7 +38,7 @@ impl Reader {
     /// Whether a whole line has arrived.
     pub fn has_line(&mut self) -> bool {
         let (length, arrived) = (self.length(), self.feed.arrived.len());
-        length < arrived || length > LONGEST_LINE || (length > 0 && self.feed.fd().is_none())
+        length < arrived || length > LONGEST_LINE || (length > 0 && self.feed.is_closed())
     }
 
     /// As much of the next line as has arrived.

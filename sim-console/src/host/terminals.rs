@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::fd::BorrowedFd;
+use std::net::TcpStream;
 use std::path::Path;
+use std::time::Duration;
 
+use blessim_host::{Awaited, Source, enable_colours, wait};
 use blessim_script::Line;
-use nix::poll::PollTimeout;
 
 use super::ctrl_c::CtrlC;
 use super::editor::{Editor, Vocabulary};
-use super::feed::{Listener, wait};
+use super::feed::Listener;
 use super::terminal::{Kind, Prompt, Terminal};
 use super::{Feed, Outputs, SinkId};
 use crate::error::{Error, Result, fail};
@@ -59,7 +60,7 @@ impl Terminals {
     /// Opens those that the flags ask for.
     pub fn open(&mut self, flags: &Flags, out: &mut Outputs) -> Result {
         let wanted = !flags.plain && !flags.quiet && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let capable = std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let capable = std::env::var_os("TERM").is_none_or(|term| term != "dumb") && enable_colours();
         let palette = out.palette;
         let colours = |terminal: bool| (flags.force_colour || (wanted && capable && terminal)).then_some(palette);
         let stdout_is_terminal = io::stdout().is_terminal();
@@ -86,7 +87,7 @@ impl Terminals {
                 let (name, terminal) = (path.to_string_lossy(), input.is_terminal());
                 sink = out.open(&name, Box::new(output));
                 out.sink(sink).colours = colours(terminal);
-                self.add(&name, Feed::new(input), kind(terminal), sink);
+                self.add(&name, Feed::new(Source::file(input)), kind(terminal), sink);
             }
             None if flags.only_port.is_some() || flags.emulate || flags.serial_stdio.is_some() => return Ok(()),
             _ => {
@@ -150,7 +151,7 @@ impl Terminals {
         self.terminals.values().filter(|terminal| !terminal.busy).map(|terminal| terminal.number).collect()
     }
 
-    fn greet(&mut self, feed: Feed, writer: File, out: &mut Outputs) {
+    fn greet(&mut self, feed: Feed, writer: TcpStream, out: &mut Outputs) {
         let id = out.open_remote();
         let (telnet, palette) = (!self.prompt.is_null, out.palette);
         let sink = out.sink(id);
@@ -182,7 +183,7 @@ impl Terminals {
                 return Some(line);
             }
             out.flush();
-            wait([terminal.reader.feed.fd()?], PollTimeout::NONE);
+            wait([terminal.reader.feed.awaited()?], None);
             if self.ctrl_c.take() || self.ctrl_c.has_ended_session() {
                 return None;
             }
@@ -190,20 +191,20 @@ impl Terminals {
     }
 
     /// Sleeps until a terminal, a listening socket or one of `others` has news.
-    pub fn await_news<'a>(&'a self, others: impl Iterator<Item = BorrowedFd<'a>>, timeout: PollTimeout) {
+    pub fn await_news<'a>(&'a self, others: impl Iterator<Item = Awaited<'a>>, timeout: Option<Duration>) {
         let readers = self.terminals.values().map(|terminal| &terminal.reader).filter(|reader| reader.wants_more());
-        let terminals = readers.filter_map(|reader| reader.feed.fd());
-        wait(terminals.chain(self.listeners.iter().map(Listener::fd)).chain(others), timeout);
+        let terminals = readers.filter_map(|reader| reader.feed.awaited());
+        wait(terminals.chain(self.listeners.iter().map(Listener::awaited)).chain(others), timeout);
     }
 
     /// The editor blocks, so it is used when nothing else needs attention. A prompt of one's own
     /// means that a program is reading, which must not see the line redrawn.
     pub fn can_edit(&self) -> bool {
-        let idle = self.terminals.get(&0).is_some_and(|terminal| {
-            let feed = &terminal.reader.feed;
-            terminal.interactive && !terminal.prompted && feed.arrived.is_empty() && feed.fd().is_some()
-        });
-        self.editable && idle && self.listeners.is_empty() && self.prompt.text.is_none() && !self.prompt.is_null
+        let is_idle = |terminal: &Terminal| {
+            terminal.interactive && !terminal.prompted && terminal.reader.feed.can_yield_to_editor()
+        };
+        let has_usual_prompt = self.prompt.text.is_none() && !self.prompt.is_null;
+        self.editable && has_usual_prompt && self.listeners.is_empty() && self.terminals.get(&0).is_some_and(is_idle)
     }
 
     /// Reads a line into the feed of terminal 0, with the editor.

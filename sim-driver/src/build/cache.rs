@@ -3,10 +3,10 @@
 //! A result is in `KIND/KEY/HASH/`. The key covers what is known before a tool has run, and the
 //! record all else that the tool turned out to read.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use walkdir::WalkDir;
 
@@ -119,6 +119,6 @@ fn is_older(path: &Path, age: Duration) -> bool {
 
 fn mark_as_used(result: &Path) {
     if is_older(result, DAY) {
-        _ = File::open(result).and_then(|folder| folder.set_modified(SystemTime::now()));
+        _ = blessim_host::touch_folder(result);
     }
 }

@@ -9,6 +9,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use blessim_host::real_path;
 use regex::bytes::Regex;
 
 use super::recipe::{Recipe, SEARCHED_LAST, folders_in, is_sdccs_own};
@@ -77,7 +78,7 @@ pub fn search<'a>(
                 continue;
             }
             // One file can have endless names, as in ../a/../a/x.h.
-            if !real_paths.insert(fs::canonicalize(&path).at(&path)?) {
+            if !real_paths.insert(real_path(&path).at(&path)?) {
                 found.aliases.push(file);
                 continue;
             }

@@ -8,6 +8,8 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use blessim_host::real_path;
+
 use super::inputs;
 use super::recipe::{Recipe, folders_in, is_sdccs_own};
 use super::record::Record;
@@ -21,7 +23,7 @@ pub struct Overlay(BTreeMap<PathBuf, Arc<[u8]>>);
 impl Overlay {
     /// Has builds read `contents` in place of a file, which must exist, by whatever path they reach it.
     pub fn replace(&mut self, file: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
-        self.0.insert(fs::canonicalize(&file).at(&file)?, contents.as_ref().into());
+        self.0.insert(real_path(&file).at(&file)?, contents.as_ref().into());
         Ok(())
     }
 
@@ -31,7 +33,7 @@ impl Overlay {
     }
 
     pub(crate) fn contents_of(&self, file: &Path) -> Option<&[u8]> {
-        self.0.get(&fs::canonicalize(file).ok()?).map(|contents| &**contents)
+        self.0.get(&real_path(file).ok()?).map(|contents| &**contents)
     }
 
     /// Copies a recipe's inputs under `tree`, and gives the recipe that builds them there.
@@ -41,7 +43,7 @@ impl Overlay {
         names.extend(self.0.iter().flat_map(|(path, contents)| inputs::mentioned(path, contents)));
         let found = inputs::search(recipe, original.inputs.keys(), &names)?;
 
-        let real = fs::canonicalize(&recipe.folder).at(&recipe.folder)?;
+        let real = real_path(&recipe.folder).at(&recipe.folder)?;
         let folder = create_folders(tree, tree, &real)?;
         for searched in folders_in(&recipe.cflags).chain(recipe.environment.iter().map(|folder| &*folder.path)) {
             create_folders(tree, &folder, searched.as_ref())?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use blessim_core::Model;
+use blessim_host::{PATH_LIST_SEPARATOR, slashed};
 use blessim_program::sdcc::{self, Port};
 
 /// What to build. Paths are relative to `folder`, in which the tools run.
@@ -41,10 +42,11 @@ fn environment() -> Vec<SearchedFolder> {
     let mut folders = Vec::new();
     for variable in VARIABLES {
         let value = std::env::var(variable).unwrap_or_default();
-        let separators: &[char] = if variable.starts_with("SDCC") { &[] } else { &[':'] };
-        for (n, path) in value.split(separators).enumerate().filter(|_| !value.is_empty()) {
+        let most = if variable.starts_with("SDCC") { 1 } else { usize::MAX };
+        for (n, path) in value.splitn(most, PATH_LIST_SEPARATOR).enumerate().filter(|_| !value.is_empty()) {
             let label = if n == 0 { format!("${variable}") } else { format!("${variable}:{}", n + 1) };
-            folders.push(SearchedFolder { variable, label, path: if path.is_empty() { "." } else { path }.into() });
+            let path = if path.is_empty() { ".".into() } else { slashed(path.as_ref()) };
+            folders.push(SearchedFolder { variable, label, path });
         }
     }
     folders

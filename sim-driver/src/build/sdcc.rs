@@ -7,6 +7,8 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use blessim_host::{PATH_LIST_SEPARATOR, real_path};
+
 use super::recipe::{Recipe, VARIABLES};
 use crate::error::{At, Result};
 use crate::files;
@@ -53,7 +55,7 @@ impl Sdcc {
     /// The assembler that belongs to this compiler, even if the `PATH` has another, or only a link to the compiler.
     pub fn assembler(&self, recipe: &Recipe) -> PathBuf {
         let name = recipe.port().assembler;
-        let compilers = fs::canonicalize(&self.program).into_iter().chain([self.program.clone()]);
+        let compilers = real_path(&self.program).into_iter().chain([self.program.clone()]);
         let mut beside = compilers.map(|compiler| compiler.with_file_name(format!("{name}{EXE_SUFFIX}")));
         beside.find(|path| path.is_file()).or_else(|| on_path(name)).unwrap_or(name.into())
     }
@@ -94,7 +96,7 @@ impl<'a> Tools<'a> {
         for variable in VARIABLES {
             let folders = self.recipe.environment.iter().filter(|folder| folder.variable == variable);
             let folders: Vec<_> = folders.map(|folder| folder.path.as_str()).collect();
-            command.envs((!folders.is_empty()).then(|| (variable, folders.join(":"))));
+            command.envs((!folders.is_empty()).then(|| (variable, folders.join(PATH_LIST_SEPARATOR))));
         }
         command
     }

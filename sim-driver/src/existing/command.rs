@@ -1,7 +1,6 @@
 //! Running the command of the setting `build`.
 
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,8 +37,8 @@ pub fn is_within_build(root: &Path) -> bool {
 pub fn run(root: &Path, build: &BuildCommand) -> Outcome {
     // A dry run may still delete files, so it comes first.
     let compilations = DryRun::of(build).compilations().into();
-    let mut shell = Command::new("/bin/sh");
-    shell.arg("-c").arg(format!("exec 2>&1; {}", build.text)).current_dir(&build.folder);
+    let mut shell = blessim_host::shell(&build.text);
+    shell.current_dir(&build.folder);
     shell.env(BUILDING, root).env(EXPORT, std::env::var_os(EXPORT).unwrap_or("ON".into()));
     let finished = match process::run(&mut shell, TIMEOUT, OUTPUT_CAP) {
         Ok(finished) => finished,

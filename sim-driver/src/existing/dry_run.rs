@@ -21,7 +21,7 @@ impl DryRun {
     /// They are known only if the build is one call of make. Nothing is built.
     pub fn of(build: &BuildCommand) -> Self {
         let is_one_call = !build.text.contains([';', '&', '|', '<', '>', '`', '$', '\n']);
-        let words = shlex::split(&build.text).filter(|_| is_one_call).unwrap_or_default();
+        let words = blessim_host::split_words(&build.text).filter(|_| is_one_call).unwrap_or_default();
         let Some((make, arguments)) =
             words.split_first().filter(|(first, _)| ["make", "gmake"].contains(&first.as_str()))
         else {
@@ -44,7 +44,7 @@ impl DryRun {
                 folders.pop();
             } else {
                 let mut folder = folders.last().map_or(top, PathBuf::as_path).to_owned();
-                let words = shlex::split(&line.replace("; ", " ; ")).unwrap_or_default();
+                let words = blessim_host::split_words(&line.replace("; ", " ; ")).unwrap_or_default();
                 for command in words.split(|word| ["&&", "||", ";", "|"].contains(&word.as_str())) {
                     match command {
                         [cd, to] if cd == "cd" => folder.push(to),

@@ -25,6 +25,16 @@ pub fn is_committed(file: &Path) -> bool {
         .is_some_and(|changes| changes.is_empty())
 }
 
+/// Whether a file is what the last commit gives, once git has converted its line ends as it is set to.
+pub fn is_unchanged(file: &Path) -> bool {
+    git(file, &[&"diff", &"--quiet", &"HEAD", &"--", &file]).is_some()
+}
+
+/// Whether a file is in a repository in which git, here or on another machine, may convert its line ends.
+pub fn may_convert(file: &Path) -> bool {
+    git(file, &[&"check-attr", &"text", &"--", &file]).is_some_and(|said| !said.trim_ascii().ends_with(b": unset"))
+}
+
 /// The last commit that changed any of some files.
 pub fn last_commit(files: &[PathBuf]) -> Option<String> {
     let mut arguments: Vec<&dyn AsRef<OsStr>> = vec![&"rev-list", &"-1", &"HEAD", &"--"];

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use blessim_host::slashed;
 use blessim_program::Module;
 use serde::{Deserialize, Serialize};
 
@@ -56,7 +57,7 @@ pub fn check(suite: &Suite, image: &Path, modules: impl FnOnce() -> Vec<Module>)
     let evidence =
         Evidence { image, seen, modules: &modules, contents, committed: RefCell::default(), moves: OnceCell::new() };
     let stale = |file: &Path, why: &str| {
-        Error(format!("{} is out of date: {} {why}", suite.shown(image).display(), suite.shown(file).display()))
+        Error(format!("{} is out of date: {} {why}", slashed(&suite.shown(image)), slashed(&suite.shown(file))))
     };
     if let Some((file, line)) = modules.iter().find_map(|module| module.edited.as_ref()) {
         return Err(stale(file, &format!("has changed at line {line} since it was built")));

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use blessim_host::slashed;
+
 use super::guess::{Guess, Guesses};
 use super::project::{Project, code, missing};
 use crate::process::quote;
@@ -19,7 +21,7 @@ pub fn guess(project: &Project, folder: &Path) -> Option<Guesses> {
         |file: &Path| file.file_stem().is_some_and(|it| text(&list).contains(&it.to_string_lossy().to_lowercase()));
     let flag = toolchain.filter(|file| !chooses_sdcc(&list) && !is_included(file)).map(|file| {
         // CMake looks for it from the folder of the sources.
-        format!("-DCMAKE_TOOLCHAIN_FILE={}", file.strip_prefix(folder).unwrap_or(file).display())
+        format!("-DCMAKE_TOOLCHAIN_FILE={}", slashed(file.strip_prefix(folder).unwrap_or(file)))
     });
     let configured =
         project.files(folder, &["txt"]).find(|file| file.ends_with("CMakeCache.txt")).and_then(|it| it.parent());

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use blessim_host::slashed;
+
 use super::guess::{Guess, Guesses};
 use super::project::{MAKEFILES, Project, missing};
 use crate::existing::DryRun;
@@ -36,7 +38,7 @@ pub fn guess(project: &Project, folder: &Path) -> Option<Guesses> {
     if let Some(harm) = harm(&plan) {
         // The Makefile may have a rule for the linker's image, or for a copy of it.
         let within = image.strip_prefix(folder).unwrap_or(image);
-        let targets = ["ihx", "hex", "bin"].map(|kind| within.with_extension(kind).display().to_string());
+        let targets = ["ihx", "hex", "bin"].map(|kind| slashed(&within.with_extension(kind)));
         let others = targets.iter().map(String::as_str).chain(TARGETS).map(dry_run);
         let mut harmless = others.filter(|(_, plan)| self::images(plan).contains(image) && self::harm(plan).is_none());
         match harmless.next() {

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use blessim_debug::coverage::{Coverage, Ratio};
+use blessim_host::{real_path, slashed};
 
 use super::visible::visible;
 use super::{Report, Sink};
@@ -14,8 +15,8 @@ const GAPS: usize = 6;
 
 /// A source's path from the working folder, if it is below that.
 pub fn shown(path: &Path) -> String {
-    let here = std::env::current_dir().and_then(std::fs::canonicalize).unwrap_or_default();
-    visible(path.strip_prefix(here).unwrap_or(path).to_string_lossy().as_bytes())
+    let here = real_path(".").unwrap_or_default();
+    visible(slashed(path.strip_prefix(here).unwrap_or(path)).as_bytes())
 }
 
 /// It is rounded down, so that only all is 100.

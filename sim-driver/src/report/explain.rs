@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use blessim_debug::describe::count;
+use blessim_host::slashed;
 
 use super::diff::{self, Look};
 use super::visible::message;
@@ -38,12 +39,12 @@ pub fn describe(failure: &Failure) -> String {
             format!("{}, expected {expected}", count(*actual, "script error"))
         }
         Failure::Unreached(places) => format!("it ended before reaching {}", places.join(", ")),
-        Failure::New(folder, _) => format!("new: there is no baseline in {}", folder.display()),
-        Failure::Differs(folder, _) => format!("the outputs differ from {}", folder.display()),
+        Failure::New(folder, _) => format!("new: there is no baseline in {}", slashed(folder)),
+        Failure::Differs(folder, _) => format!("the outputs differ from {}", slashed(folder)),
         Failure::Disagrees(other, _) => format!("it disagrees with {other}, whose baseline it shares"),
         Failure::UnreadableBaseline(error) => format!("the baseline cannot be read: {error}"),
         Failure::Orphan(files) => {
-            let files: String = files.iter().map(|file| format!("\n  {}", file.display())).collect();
+            let files: String = files.iter().map(|file| format!("\n  {}", slashed(file))).collect();
             format!("no test has this baseline{files}\nTo delete it: blessim test --prune")
         }
         Failure::UnexpectedPass(why) => format!("it passes, but is marked xfail = {why:?}"),
@@ -73,7 +74,7 @@ pub fn explain(case: &Case, look: Look) -> Vec<String> {
     lines.extend(case.losses.iter().map(|loss| message(loss)));
     for Difference { file, new, .. } in case.evidence.iter().filter(|it| is_printed(&it.file)) {
         let rows = diff::tail(new.as_deref().unwrap_or_default(), TAIL.max(look.rows / 100), look);
-        lines.extend((!rows.is_empty()).then(|| format!("the end of its {}:", file.display())));
+        lines.extend((!rows.is_empty()).then(|| format!("the end of its {}:", slashed(file))));
         lines.extend(rows);
     }
     lines.extend(case.remedy.iter().map(|command| format!("To accept these outputs: {}", message(command))));
@@ -86,7 +87,7 @@ fn is_printed(file: &Path) -> bool {
 
 /// Shows a difference from the baseline, or else from a rival configuration.
 fn show(difference: &Difference, rival: Option<&str>, mut look: Look, lines: &mut Vec<String>) {
-    let file = message(&difference.file.to_string_lossy());
+    let file = message(&slashed(&difference.file));
     if let Some(ends) = difference.rewritten_line_ends().filter(|_| rival.is_none()) {
         lines.extend([
             format!("{file}: only the line ends differ; all of the baseline's are {ends}"),

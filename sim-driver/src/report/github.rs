@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use blessim_host::real_path;
+
 use super::ci_log::without_commands;
 use super::explain::details;
 use super::visible::visible;
@@ -45,8 +47,8 @@ fn place(case: &Case) -> Option<(PathBuf, usize)> {
 
 /// A path as GitHub knows it: from the top of the checkout, and with no `..`.
 fn in_checkout(path: PathBuf) -> Option<String> {
-    let top = std::fs::canonicalize(std::env::var_os("GITHUB_WORKSPACE").unwrap_or(".".into())).ok()?;
-    Some(slashed(path.canonicalize().ok()?.strip_prefix(top).ok()?))
+    let top = real_path(std::env::var_os("GITHUB_WORKSPACE").unwrap_or(".".into())).ok()?;
+    Some(slashed(real_path(path).ok()?.strip_prefix(top).ok()?))
 }
 
 impl Report for Github {

@@ -13,6 +13,7 @@ use std::io;
 
 use blessim_debug::coverage::Coverage;
 use blessim_debug::describe::count;
+use blessim_host::slashed;
 
 use super::explain::describe;
 use super::visible::{message, visible};
@@ -140,7 +141,7 @@ fn story(case: &Case, number: usize) -> String {
         let other = if let Failure::Disagrees(other, _) = failure { other } else { "baseline" };
         for Difference { file, old, new, finding } in failure.differences() {
             let title = |side: &str, is_there: bool| {
-                let name = bytes(file.to_string_lossy().as_bytes());
+                let name = bytes(slashed(file).as_bytes());
                 format!("{name}: {}{}", bytes(side.as_bytes()), if is_there { "" } else { " (no such file)" })
             };
             let titles = [title(other, old.is_some()), title("this run", new.is_some())];
@@ -173,7 +174,7 @@ fn story(case: &Case, number: usize) -> String {
         _ = writeln!(
             story,
             "<pre>the end of its {}:\n{}</pre>",
-            bytes(output.file.to_string_lossy().as_bytes()),
+            bytes(slashed(&output.file).as_bytes()),
             text(&tail.join("\n"))
         );
     }

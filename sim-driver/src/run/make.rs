@@ -70,11 +70,12 @@ pub(super) fn run(context: &Context, run: &Run, observed: &mut Observed) -> Resu
         engine: ENGINES.iter().position(|&engine| engine == context.options.engine).unwrap_or_default(),
         wanted: context.options.wanted,
     };
+    let built = slashed(scratch.path());
     let mut make = Command::new("make");
     // No file's date may let a recipe be skipped.
-    make.current_dir(&run.folder).args(["--always-make", "--no-print-directory", "-I"]).arg(scratch.path());
-    make.env(VARIABLE, serde_json::to_string(&brief).at(&run.folder)?).env("BLESSIM_BUILT", scratch.path());
-    make.env("BLESSIM", crate::process::own_program().at("blessim")?);
+    make.current_dir(&run.folder).args(["--always-make", "--no-print-directory", "-I"]).arg(&built);
+    make.env(VARIABLE, serde_json::to_string(&brief).at(&run.folder)?).env("BLESSIM_BUILT", &built);
+    make.env("BLESSIM", slashed(&process::own_program().at("blessim")?));
     // These are meant for an outer make or the host's compiler.
     for name in ["MAKEFLAGS", "GNUMAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEFILES", "CFLAGS", "CPPFLAGS", "LDFLAGS"] {
         make.env_remove(name);
@@ -82,7 +83,7 @@ pub(super) fn run(context: &Context, run: &Run, observed: &mut Observed) -> Resu
     observed.log.push("make".into());
     // Each step has the same limit, and gets the time to say where the firmware was.
     let finished = process::run(&mut make, run.timeout.saturating_mul(2), run.max_output)?;
-    let said = finished.text().replace(&format!("{}/", scratch.path().display()), "");
+    let said = finished.text().replace(&format!("{built}/"), "");
 
     let entries = journal(scratch.path())?;
     let simulated = entries.iter().any(|entry| entry.simulated.is_some());

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use super::{Launch, Observed, Printed};
 use crate::error::{At, Error, Result};
+use crate::files::with_unix_line_ends;
 use crate::process::{self, End};
 use crate::result::Failure;
 
@@ -42,12 +43,27 @@ pub(super) fn simulate(words: &[String], launch: &Launch, observed: &mut Observe
     Ok(Printed { stdout: without_ucsim_chatter(finished.stdout), stderr: finished.stderr })
 }
 
-/// Drops µCsim's banner, and its lines about the host's time.
+/// Drops µCsim's banner, its lines about the host's time, and the CRs that it adds to each line on Windows.
 fn without_ucsim_chatter(stdout: Vec<u8>) -> Vec<u8> {
     const BANNER_LINES: usize = 4;
     if !stdout.starts_with(b"uCsim") {
         return stdout;
     }
+    let adds_cr = stdout.split(|&byte| byte == b'\n').next().is_some_and(|first| first.ends_with(b"\r"));
+    let stdout = if adds_cr { with_unix_line_ends(&stdout) } else { stdout };
     let lines = stdout.split_inclusive(|&byte| byte == b'\n').skip(BANNER_LINES);
     lines.filter(|line| !line.starts_with(b"Host usage:")).flatten().copied().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ucsim_prints_the_same_on_windows() {
+        let on_linux = "uCsim 0.6\n2\n3\n4\nplain\nHost usage: 1 s\nwith a CR\r\n";
+        for printed in [on_linux.into(), on_linux.replace('\n', "\r\n")] {
+            assert_eq!(without_ucsim_chatter(printed.into()), b"plain\nwith a CR\r\n");
+        }
+    }
 }

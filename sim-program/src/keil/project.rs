@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use blessim_host::real_path;
+
 use super::c51::C51;
 use super::command::Command;
 use super::files::is_output_folder;
@@ -30,7 +32,7 @@ pub(super) struct Project {
 impl Project {
     /// The project of one of the linker's files.
     pub fn of(product: &Path) -> Self {
-        let product = product.canonicalize().unwrap_or_else(|_| product.into());
+        let product = real_path(product).unwrap_or_else(|_| product.into());
         let above: Vec<_> = product.ancestors().skip(1).take(3).map(PathBuf::from).collect();
         let is_project = |path: &PathBuf| has_extension(path, &PROJECTS);
         let mut settings: Vec<_> = above.iter().flat_map(|folder| entries_of(folder)).filter(is_project).collect();
@@ -82,7 +84,7 @@ impl Project {
             let whole = Some(PathBuf::from(path)).filter(|path| path.is_absolute() && path.exists());
             let is_relative = !path.contains(':') && !path.starts_with(['/', '\\']);
             let firsts = (0..parts.len()).filter(|&first| if first == 0 { is_relative } else { parts[first] != ".." });
-            firsts.filter_map(from).chain(whole).next()?.canonicalize().ok()
+            real_path(firsts.filter_map(from).chain(whole).next()?).ok()
         })
     }
 

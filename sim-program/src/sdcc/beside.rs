@@ -1,7 +1,8 @@
 //! Where the files of each module of an image are. The linker does not record the folder that it ran in.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use blessim_host::real_path;
 
 use super::cdb;
 use super::linker::{self, Map};
@@ -34,7 +35,7 @@ pub(super) fn portable(path: &str) -> PathBuf {
 
 /// The resolved folder of an image.
 pub(super) fn folder_of(image: &Path) -> PathBuf {
-    fs::canonicalize(image.with_file_name(".")).unwrap_or_default()
+    real_path(image.with_file_name(".")).unwrap_or_default()
 }
 
 /// The modules of the `.map`, and then any more that the `.cdb` has.
@@ -64,7 +65,7 @@ pub(super) fn modules(image: &Path, map: &Map, cdb: &str) -> Vec<Linked> {
         modules.push(Linked { name: name(object), object: found });
     }
     for (library, member) in linker::members(map).filter(|(library, _)| !linker::is_sdccs_own(library)) {
-        let near = from_above(&portable(library)).into_iter().find_map(|path| fs::canonicalize(path).ok());
+        let near = from_above(&portable(library)).into_iter().find_map(|path| real_path(path).ok());
         let member = portable(member).with_extension("rel");
         modules.push(Linked { name: name(&member), object: search(&member, near.as_ref().unwrap_or(&folder)) });
     }

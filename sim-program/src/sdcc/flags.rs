@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use blessim_core::image::read_text;
+use blessim_host::{on_path, real_path};
 
 use super::beside::portable;
 use super::linker::Map;
@@ -91,11 +92,12 @@ impl Flags<'_> {
         let linked = self.map.libraries.lines().chain(self.map.objects.iter().copied()).map(portable);
         let beside_libraries =
             linked.filter_map(|path| Some(path.ancestors().find(|it| it.ends_with("lib"))?.with_file_name("include")));
-        let programs: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
-        let compilers = programs.iter().filter_map(|folder| folder.join("sdcc").canonicalize().ok());
-        let beside_compilers = compilers.map(|compiler| compiler.with_file_name("../share/sdcc/include"));
-        let found = beside_libraries.chain(beside_compilers).find(|folder| folder.join("sdcc-lib.h").is_file());
-        let top = found.and_then(|folder| folder.canonicalize().ok());
+        let compiler = on_path("sdcc").and_then(|compiler| real_path(compiler).ok());
+        // SDCC's installer for Windows has no share/.
+        let beside_compiler =
+            compiler.iter().flat_map(|it| ["../share/sdcc/include", "../include"].map(|way| it.with_file_name(way)));
+        let found = beside_libraries.chain(beside_compiler).find(|folder| folder.join("sdcc-lib.h").is_file());
+        let top = found.and_then(|folder| real_path(folder).ok());
         top.into_iter().flat_map(|top| [top.join(self.port()), top]).collect()
     }
 }

@@ -1,10 +1,10 @@
 //! The source that each module of somebody's own build was compiled from, and what the preprocessor makes of it.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use blessim_core::image::read_text;
+use blessim_host::real_path;
 
 use super::beside::{Linked, folder_of, portable};
 use super::flags::{Flags, written_in_build_files};
@@ -160,7 +160,7 @@ impl Finder<'_> {
             self.preprocess(&source, flags.defines(), folders.chain(system.clone()).collect());
         let is_users = |path: &PathBuf| !system.iter().any(|folder| path.starts_with(folder));
         let files = [source].into_iter().chain(read).chain(quoted.iter().map(|(path, _)| path.clone()));
-        for file in files.filter_map(|path| fs::canonicalize(path).ok()).filter(is_users) {
+        for file in files.filter_map(|path| real_path(path).ok()).filter(is_users) {
             module.files.extend((!module.files.contains(&file)).then_some(file));
         }
         let mut own = quoted.iter().filter(|(path, _)| is_users(path));
@@ -186,10 +186,9 @@ impl Finder<'_> {
                 .and_then(|file| file.file_stem())
                 .is_some_and(|own| is_same_name(&own.to_string_lossy(), name))
         };
-        let object = linked.file("rel").and_then(|path| fs::canonicalize(path).ok());
+        let object = linked.file("rel").and_then(|path| real_path(path).ok());
         let makes_object = |it: &&Compilation| {
-            let mut outputs =
-                it.values("-o").chain(["."]).filter_map(|output| fs::canonicalize(it.folder.join(output)).ok());
+            let mut outputs = it.values("-o").chain(["."]).filter_map(|output| real_path(it.folder.join(output)).ok());
             outputs.next().zip(object.as_ref()).is_some_and(|(output, object)| {
                 output == *object || Some(&*output) == object.parent() || output.with_extension("rel") == *object
             })
@@ -205,9 +204,8 @@ impl Finder<'_> {
         let starts = command.map(|it| &*it.folder).into_iter().chain(near.ancestors().chain(self.map_path.ancestors()));
         // A build folder with no sign of a project around it may lie beside the sources.
         let highest = self.tree.root().parent().unwrap_or(self.tree.root());
-        let guesses = starts
-            .filter(|start| start.starts_with(highest))
-            .filter_map(|start| fs::canonicalize(start.join(&path)).ok());
+        let guesses =
+            starts.filter(|start| start.starts_with(highest)).filter_map(|start| real_path(start.join(&path)).ok());
         let guesses: Vec<_> = guesses.filter(|guess| guess.is_file()).collect();
         let is_quoted = |path: &Path| first_edited(path, quotes).is_none();
         if let Some(first) = guesses.first() {

@@ -129,7 +129,7 @@ fn a_source_file_is_told_from_its_namesake_and_tells_of_statics() {
     let ranges = CodeMap::default().ranges(&machine, &program);
     for name in ["left", "right"] {
         let own = program.symbol(&format!("{name}::own")).unwrap().address;
-        let expected = folder.path().join(name).join("part.h").canonicalize().ok();
+        let expected = blessim_host::real_path(folder.path().join(name).join("part.h")).ok();
         assert_eq!(ranges.at(own).unwrap().file.path, expected);
     }
     assert_eq!(program.is_static_local(program.symbol("left::last").unwrap()), Some(true));

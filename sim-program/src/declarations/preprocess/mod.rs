@@ -10,6 +10,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use blessim_host::real_path;
+
 use self::conditions::Conditions;
 use super::macros::Macros;
 use super::tokens::{nesting, tokens};
@@ -202,7 +204,7 @@ impl Run<'_, '_> {
 }
 
 fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    real_path(path).unwrap_or_else(|_| path.into())
 }
 
 #[cfg(test)]

@@ -1,0 +1,8 @@
+//! Windows 10 and later.
+
+pub mod files;
+pub mod input;
+mod keyboard;
+pub mod links;
+pub mod output;
+pub mod process;
