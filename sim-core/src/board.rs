@@ -76,6 +76,11 @@ pub trait Board: DynClone + Send + Sync {
     /// Whether an interrupt handler is running.
     fn in_interrupt(&self) -> bool;
 
+    /// A number that differs when the CPU would take other interrupts, as far as that is quick to tell.
+    fn interrupt_mask(&self, _regs: &Regs) -> u64 {
+        0
+    }
+
     /// `due` and `in_interrupt` for the price of one dynamic call. Boards keep this as it is.
     fn status(&self) -> (Clocks, bool) {
         (self.due(), self.in_interrupt())
@@ -287,6 +292,8 @@ pub struct Wiring {
     pub(crate) stops: Vec<Stop>,
     /// Bytes with compiled code that have changed.
     pub(crate) overwritten: Vec<usize>,
+    /// The bytes that were set through the bus, while a monitor wants to know.
+    pub(crate) written: Option<Vec<usize>>,
     pub(crate) reclaim: bool,
     /// The memory map has changed since the backend was last told.
     pub(crate) remapped: bool,
@@ -313,6 +320,7 @@ impl Wiring {
             events: Vec::new(),
             stops: Vec::new(),
             overwritten: Vec::new(),
+            written: None,
             reclaim: true,
             remapped: true,
             reset: false,
@@ -324,6 +332,12 @@ impl Wiring {
     pub(crate) fn is_pending(&self) -> bool {
         !self.stops.is_empty() | self.reclaim | self.reset | self.remapped | self.circuit.has_news
     }
+}
+
+#[cold]
+#[inline(never)]
+fn note_written(written: &mut Vec<usize>, at: usize) {
+    written.push(at);
 }
 
 /// The machine, as a device sees it during one call.
@@ -365,6 +379,9 @@ impl Bus<'_> {
     pub fn set_byte(&mut self, at: usize, value: u8) {
         if self.marks[at] & marks::CODE != 0 && self.bytes[at] != value {
             self.wiring.overwritten.push(at);
+        }
+        if let Some(written) = &mut self.wiring.written {
+            note_written(written, at);
         }
         self.bytes[at] = value;
     }

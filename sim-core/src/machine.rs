@@ -4,6 +4,7 @@ mod architecture;
 mod banks;
 mod family;
 mod forecast;
+pub mod monitor;
 mod run;
 mod script;
 pub mod trace;
@@ -17,6 +18,7 @@ pub use self::architecture::{Architecture, Setting, Wire};
 pub use self::banks::BankSwitch;
 use self::banks::Views;
 pub use self::family::{Family, Model, Setup};
+use self::monitor::Monitor;
 use self::trace::{Change, Timeline};
 use self::wait::Waits;
 use crate::backend::Target;
@@ -45,6 +47,7 @@ pub struct Machine {
     interpreted: u64,
     compiled: u64,
     observation: Option<Observation>,
+    monitor: Option<Box<dyn Monitor>>,
     record: Option<Record>,
     timeline: Option<Box<Timeline>>,
     /// How many watches are on cells that the fast interpreter does not check.
@@ -86,6 +89,7 @@ impl Machine {
             interpreted: 0,
             compiled: 0,
             observation: None,
+            monitor: None,
             record: None,
             timeline: None,
             backend: setup.backend,
@@ -111,6 +115,7 @@ impl Machine {
                 map,
                 board,
                 wiring: Wiring::new(setup.frequency),
+                shadow: None,
             },
         };
         machine.reset();
@@ -132,11 +137,12 @@ impl Machine {
     pub fn restore(&mut self, snapshot: &State) {
         const PAGE: usize = 2048;
         self.disturb();
-        let State { pc, regs, counters, at_reset, bytes, map, board, wiring } = snapshot;
+        let State { pc, regs, counters, at_reset, bytes, map, board, wiring, shadow } = snapshot;
         let state = &mut self.state;
         self.stale |= !state.wiring.overwritten.is_empty();
         (state.pc, state.regs, state.counters, state.at_reset) = (*pc, *regs, *counters, *at_reset);
         state.board = board.clone();
+        state.shadow.clone_from(shadow);
         state.wiring.clone_from(wiring);
         state.map.clone_from(map);
         (state.wiring.reclaim, state.wiring.remapped) = (true, true);

@@ -1,6 +1,7 @@
 //! Everything that a snapshot holds.
 
 use crate::memory::Map;
+use crate::monitor::Shadow;
 use crate::{Board, Counters, Regs, Space, Wiring};
 
 /// The machine as a value: the same state and the same inputs give the same run.
@@ -18,6 +19,7 @@ pub struct State {
     pub(crate) map: Map,
     pub(crate) board: Box<dyn Board>,
     pub(crate) wiring: Wiring,
+    pub(crate) shadow: Option<Box<dyn Shadow>>,
 }
 
 impl State {

@@ -98,6 +98,8 @@ pub enum Stop {
     Exit(u8),
     /// A cell or a part that is awaited has changed.
     Change,
+    /// The machine's [`crate::monitor::Monitor`] has something to say of the next instruction.
+    Monitor,
     /// The firmware set [`crate::Simif::limit`].
     LimitChanged,
     /// The frequency has changed, so a goal that stands for a time is now at another clock.

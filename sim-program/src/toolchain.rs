@@ -105,6 +105,11 @@ pub trait Toolchain: Sync {
         false
     }
 
+    /// Whether the instruction at an address is a push that it uses to make room on the stack, whatever that stores.
+    fn makes_room(&self, _state: &State, _address: u32) -> bool {
+        false
+    }
+
     /// Whether a local that is in memory always has its newest value there.
     fn stores_every_assignment(&self) -> bool {
         false

@@ -38,6 +38,15 @@ impl Architecture for Architecture51 {
         const { &[in_psw(3), in_psw(4)] }
     }
 
+    /// F0 and F1 are the user's, and P follows ACC.
+    #[rustfmt::skip]
+    fn preserved(&self) -> &'static [(&'static str, u32)] {
+        &[
+            ("ACC", !0), ("B", !0), ("PSW", 0xdc), ("DPTR", !0), ("DPS", !0),
+            ("R0", !0), ("R1", !0), ("R2", !0), ("R3", !0), ("R4", !0), ("R5", !0), ("R6", !0), ("R7", !0),
+        ]
+    }
+
     fn bit_cell(&self, byte: Cell, bit: u8) -> Option<Cell> {
         let first = match (byte.area, byte.address) {
             (Area::Space(IRAM), 0x20..0x30) => (byte.address - 0x20) * 8,

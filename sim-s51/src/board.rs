@@ -498,6 +498,10 @@ impl Board for Board51 {
         self.devices.interrupts.in_service()
     }
 
+    fn interrupt_mask(&self, _: &Regs) -> u64 {
+        self.devices.interrupts.open
+    }
+
     fn peek(&mut self, bus: &mut Bus, cell: Cell) -> u32 {
         // Memory is peeked a lot, and no device has a hand in it.
         if self.is_a_device(bus, cell) {

@@ -29,6 +29,11 @@ impl Architecture for Stm8 {
         &[Setting { cell: INTERRUPT_MASK, register: Some(MASK) }]
     }
 
+    /// A handler may change the mask that it returns to, I1 and I0.
+    fn preserved(&self) -> &'static [(&'static str, u32)] {
+        &[("A", !0), ("CC", 0x97), ("X", !0), ("Y", !0)]
+    }
+
     fn register_block(&self, machine: &mut Machine) -> String {
         registers::block(machine.state())
     }

@@ -13,7 +13,7 @@ use blessim_core::circuit::ChipPort;
 use blessim_core::forecast::Forecast;
 use blessim_core::marks::{DEVICE_READ, DEVICE_WRITE};
 use blessim_core::{
-    Access, Action, AreaInfo, Board, Bus, Cell, Clocks, Driver, Fault, Hardware, Name, Output, Reading, Register,
+    Access, Action, AreaInfo, Board, Bus, Cell, Clocks, Driver, Fault, Hardware, Name, Output, Reading, Register, Regs,
     Space, Stimulus,
 };
 
@@ -263,6 +263,10 @@ impl Board for BoardStm8 {
 
     fn in_interrupt(&self) -> bool {
         self.on_chip.interrupts.depth > 0
+    }
+
+    fn interrupt_mask(&self, regs: &Regs) -> u64 {
+        regs[MASK].into()
     }
 
     fn peek(&mut self, bus: &mut Bus, cell: Cell) -> u32 {

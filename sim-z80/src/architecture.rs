@@ -41,6 +41,11 @@ impl Architecture for Chip {
         if *self == Chip::Sm83 { &SETTINGS[..1] } else { &SETTINGS }
     }
 
+    /// The other set of registers is a handler's own by custom.
+    fn preserved(&self) -> &'static [(&'static str, u32)] {
+        &[("AF", 0xffd7), ("BC", !0), ("DE", !0), ("HL", !0), ("IX", !0), ("IY", !0)]
+    }
+
     fn wire(&self, cell: Cell, direction: Direction) -> Option<Wire> {
         let ports = if direction == Direction::Read { INPUTS } else { OUTPUTS };
         let space = match cell.area {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use blessim_core::circuit::ChipPort;
 use blessim_core::forecast::Forecast;
 use blessim_core::{
-    Access, Action, Area, AreaInfo, Board, Bus, Cell, Clocks, DeviceSetting, Hardware, Name, Reading, Register,
+    Access, Action, Area, AreaInfo, Board, Bus, Cell, Clocks, DeviceSetting, Hardware, Name, Reading, Register, Regs,
     Request, Space, marks,
 };
 
@@ -366,6 +366,10 @@ impl Board for BoardZ80 {
 
     fn in_interrupt(&self) -> bool {
         !self.handlers.is_empty()
+    }
+
+    fn interrupt_mask(&self, regs: &Regs) -> u64 {
+        regs[IFF1].into()
     }
 
     fn peek(&mut self, bus: &mut Bus, cell: Cell) -> u32 {

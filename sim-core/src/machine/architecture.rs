@@ -15,6 +15,11 @@ pub trait Architecture: Debug + Sync {
     /// What the CPU keeps of its own that outlasts a function, and that no access shows to be written.
     fn settings(&self) -> &'static [Setting];
 
+    /// The names of those [`Machine::registers`] that a handler must leave as it found them, each with the bits that count.
+    fn preserved(&self) -> &'static [(&'static str, u32)] {
+        &[]
+    }
+
     /// [`Machine::registers`] as µCsim lays them out in a stop report, without the instruction. Every line is ended.
     fn register_block(&self, machine: &mut Machine) -> String;
 

@@ -106,6 +106,9 @@ impl Machine {
     /// Spends a slice, in compiled code where there is some and no journal is kept.
     #[inline(always)]
     pub(crate) fn run_tiers(&mut self, meter: &mut Meter, slice: &mut Slice, mut journal: Option<&mut Journal>) {
+        if self.monitor.is_some() {
+            return self.run_monitor(meter, slice, journal);
+        }
         let recording = self.is_recording();
         let noted = recording || journal.is_some();
         loop {
@@ -145,7 +148,7 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn can_go_on(&self, meter: &Meter) -> bool {
+    pub(super) fn can_go_on(&self, meter: &Meter) -> bool {
         meter.fuel > 0 && !self.is_at_a_mark()
     }
 
@@ -156,7 +159,7 @@ impl Machine {
 
     /// Lends the machine to an interpreter, which leaves `spare` of the fuel unused.
     #[inline(always)]
-    fn with_spare(
+    pub(super) fn with_spare(
         &mut self,
         spare: i64,
         meter: &mut Meter,
@@ -201,13 +204,16 @@ impl Machine {
     }
 
     #[inline]
-    fn is_recording(&self) -> bool {
+    pub(super) fn is_recording(&self) -> bool {
         self.record.as_ref().is_some_and(|record| record.in_interrupts || !self.in_interrupt())
     }
 
     /// Begins a slice with the entry to a handler, and says whether it goes on.
     #[inline(always)]
     pub(super) fn enter_interrupt(&mut self, request: u32, meter: &mut Meter, slice: &mut Slice) -> bool {
+        if self.monitor.is_some() {
+            return self.enter_monitored(request, meter, slice);
+        }
         self.with_spare(0, meter, slice, None, |cpu, context| cpu.interrupt(context, request));
         self.can_go_on(meter)
     }

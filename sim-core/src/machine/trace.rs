@@ -273,6 +273,7 @@ impl Machine {
         }
         let backend = (timeline.backend)(timeline.engine);
         let mut machine = Machine::new(self.model(), Setup { backend, ..Setup::default() });
+        machine.monitor = self.monitor.as_ref().map(|monitor| monitor.for_replay());
         machine.restore(&self.state);
         let answers = timeline.log.iter().filter_map(|entry| match &entry.change {
             Change::Answers(answers) => Some(&**answers),

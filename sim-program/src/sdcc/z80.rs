@@ -182,6 +182,11 @@ impl Toolchain for Sdcc {
         names.iter().position(|known| *known == name).map(|n| slots[n])
     }
 
+    fn makes_room(&self, state: &State, address: u32) -> bool {
+        const PUSH_AF: u8 = 0xf5;
+        state.get(ROM, address) == PUSH_AF
+    }
+
     fn int_result(&self, machine: &Machine) -> u32 {
         let [_, word, _] = self.results[1];
         let Slot::Register(pair, _) = word[0] else { unreachable!("results are in registers") };
