@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use blessim_core::backend::{Engine, Factory};
 use blessim_core::{Family, Model};
 use blessim_debug::endings::Expected;
+use blessim_debug::findings::StopAt;
 use blessim_debug::time::{Deadline, Span};
 use blessim_debug::time_limit::TimeLimit;
 use blessim_debug::unmodelled::RegisterGuard;
@@ -20,11 +21,12 @@ use crate::console::error_classes::ErrorClasses;
 use crate::console::operator::{Occasion, Operator, Seat};
 use crate::console::{Console, screens};
 use crate::error::{Error, Result, fail};
+use crate::findings::is_seeking;
 use crate::flags::Flags;
 use crate::host::{Files, Outputs, SinkId};
 use crate::lines::{read_script, run_script};
 use crate::outcome::{Ending, Outcome};
-use crate::start::{chip_and_board, on_stdio, prepare, run_commands, switch_on};
+use crate::start::{chip_and_board, on_stdio, open_terminals, prepare, run_commands, run_flags, switch_on};
 
 use crate::unattended::run_unattended;
 
@@ -103,14 +105,36 @@ impl Embedding {
 
     /// Sets the same machine up and opens a console on the standard streams, with no limits.
     pub fn debug(&self) -> ExitCode {
+        self.on_stdio(|console, flags| {
+            start_analysis(console, self.analysis.clone());
+            let mut flags = flags.clone();
+            flags.commands.clear();
+            run_flags(console, &flags)
+        })
+    }
+
+    /// The same, but the test first runs as far as the finding with this id.
+    pub fn debug_finding(self, id: &str) -> ExitCode {
+        let test = Self { deadline: None, ..self };
+        test.on_stdio(|console, flags| {
+            console.debugger.target.findings.stop_at = StopAt::One(id.into());
+            open_terminals(console, flags)?;
+            test.drive(console, &test.flags()?)?;
+            if is_seeking(console) {
+                fail!("the test has run to its end without the finding {id}");
+            }
+            Ok(())
+        })
+    }
+
+    fn on_stdio(&self, session: impl FnOnce(&mut Console, &Flags) -> Result) -> ExitCode {
         match self.flags() {
             Ok(mut flags) => {
                 (flags.quiet, flags.go, flags.go_and_exit, flags.emulate) = (false, false, false, false);
                 // The load lines would only show a path in the build cache.
                 flags.terse = true;
-                flags.commands.clear();
                 flags.serial.insert(0, "out=-".into());
-                on_stdio(self.family, self.backend, self.engine, &flags, self.files(), self.analysis.clone())
+                on_stdio(self.family, self.backend, self.engine, &flags, self.files(), |it| session(it, &flags))
             }
             Err(error) => {
                 eprintln!("error: {}", error.message);

@@ -26,6 +26,7 @@ mod commands;
 mod console;
 mod dispatch;
 mod embed;
+mod findings;
 mod flags;
 mod header;
 mod host;

@@ -37,7 +37,9 @@ pub struct Outcome {
 impl Outcome {
     /// The status with which a simulator exits.
     pub fn exit_code(&self) -> u8 {
-        let by_errors = if self.ending == Ending::Finished { (self.results.errors != 0).into() } else { 2 };
+        let Results { errors, findings, cases, .. } = &self.results;
+        let has_failed = *errors != 0 || !findings.is_empty() || cases.iter().any(|case| !case.findings.is_empty());
+        let by_errors = if self.ending == Ending::Finished { has_failed.into() } else { 2 };
         self.status.filter(|&status| status != 0 && by_errors != 2).unwrap_or(by_errors)
     }
 }

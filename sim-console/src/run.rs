@@ -8,6 +8,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Instant;
 
 use blessim_debug::arrival::Arrival;
+use blessim_debug::findings::Finding;
 use blessim_debug::machine_stops::open_goal;
 use blessim_debug::time::Span;
 use blessim_debug::time_limit::OutOfTime;
@@ -24,6 +25,7 @@ use crate::console::runs::Mode;
 use crate::console::tracing::Tracing;
 use crate::console::vcd;
 use crate::error::{Error, Result};
+use crate::findings::{is_seeking, open_console_at};
 use crate::outcome::Ending;
 use crate::repl::{serve_ready, wait_for_news};
 use crate::show::report::{report, stop_number};
@@ -114,6 +116,10 @@ pub fn complete_as(console: &mut Console, run: &mut Run, mode: Mode) -> Reason {
     }
     console.runs.taken_over = outer.is_some() && resume.is_none();
     (console.runs.mode, console.runs.resume, console.runs.stop_asked) = (outer, resume, false);
+    if let Some(finding) = reason.downcast::<Finding>().filter(|_| is_seeking(console)) {
+        open_console_at(console, finding);
+        reason = Reason::Abandoned;
+    }
     console.endings.note(&reason);
     console.runs.last_reason = stop_number(&reason);
     reason

@@ -5,6 +5,7 @@ use std::mem::swap;
 use std::path::Path;
 use std::rc::Rc;
 
+use blessim_debug::findings::Finding;
 use blessim_debug::{Debugger, Reason, Run};
 use blessim_script::{Audience, Host, Input, Line, Output, Script};
 
@@ -19,6 +20,7 @@ use crate::console::symbols::Symbols;
 use crate::console::timers::Timers;
 use crate::dispatch::{end_of_command, run_command};
 use crate::error::{Error, Result};
+use crate::findings::{is_seeking, open_console_at};
 use crate::header;
 use crate::host::{Role, SinkId};
 use crate::lines::{nested, next_line_unseen, note_unreached};
@@ -56,6 +58,15 @@ impl Host for Console {
     fn run_command(&mut self, line: &Line, at: usize) -> Result {
         find_causes(self, Suspect::Script);
         nested(self, |console| run_command(console, line, at, &mut None))?
+    }
+
+    fn report_finding(&mut self, finding: Finding) {
+        if self.debugger.target.findings.add(finding.clone()) {
+            match is_seeking(self) {
+                true => open_console_at(self, &finding),
+                false => self.print(&finding.to_string()),
+            }
+        }
     }
 
     fn judge_ending(&mut self) -> Result {

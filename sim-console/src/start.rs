@@ -12,6 +12,7 @@ use blessim_debug::GivenBanks;
 use blessim_debug::Run;
 use blessim_debug::endings::OnReturn;
 use blessim_debug::eval::Evaluator;
+use blessim_debug::findings::StopAt;
 use blessim_debug::machine_stops::open_goal;
 use blessim_host::{ctrl_c, is_called, real_path};
 use blessim_parts::BoardPlan;
@@ -46,7 +47,10 @@ pub fn simulate(program: &str, family: &'static Family, backend: Factory, flags:
     let is_link = family.links.iter().any(|link| is_called(program.as_ref(), link));
     let mut flags = flags.clone();
     flags.choices = if is_link { Choices::UCSIM } else { Choices::OWN };
-    on_stdio(family, backend, Engine::Auto, &flags, Files::default(), AnalysisOptions::default())
+    on_stdio(family, backend, Engine::Auto, &flags, Files::default(), |console| {
+        start_analysis(console, AnalysisOptions::default());
+        run_flags(console, &flags)
+    })
 }
 
 fn chips(family: &Family) -> String {
@@ -56,21 +60,22 @@ fn chips(family: &Family) -> String {
     row("Parameter", "Family", "Subtype") + &rows.collect::<String>()
 }
 
+/// Runs a session whose console is on the process's standard streams.
 pub fn on_stdio(
     family: &'static Family,
     backend: Factory,
     engine: Engine,
     flags: &Flags,
     files: Files,
-    analysis: AnalysisOptions,
+    session: impl FnOnce(&mut Console) -> Result,
 ) -> ExitCode {
     let run = || {
         let (stdout, stderr) = (blessim_host::stdout(), blessim_host::stderr());
         let out = Outputs::new(stdout.map_err(Error::new)?, stderr.map_err(Error::new)?, u64::MAX);
         let mut console = switch_on(family, backend, engine, flags, files, out)?;
-        start_analysis(&mut console, analysis);
+        console.debugger.target.findings.stop_at = StopAt::All;
         console.started = Some(Instant::now());
-        if let Err(error) = run_flags(&mut console, flags) {
+        if let Err(error) = session(&mut console) {
             console.end(Ending::Unusable(error.message));
         }
         Ok(console.finish())
@@ -125,9 +130,13 @@ pub fn chip_and_board(
     Ok((model.unwrap_or(&family.models[0]), plan))
 }
 
-fn run_flags(console: &mut Console, flags: &Flags) -> Result {
+pub fn open_terminals(console: &mut Console, flags: &Flags) -> Result {
     console.out.palette = Palette::new(flags.light, &flags.colours)?;
-    console.terminals.open(flags, &mut console.out)?;
+    console.terminals.open(flags, &mut console.out)
+}
+
+pub fn run_flags(console: &mut Console, flags: &Flags) -> Result {
+    open_terminals(console, flags)?;
     prepare(console, flags)?;
     console.terminals.ctrl_c.end_session();
     run_commands(console, &flags.commands);

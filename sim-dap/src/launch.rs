@@ -68,7 +68,7 @@ impl Launch {
         words.extend(board.map(|board| format!("--board={}", board.display())));
         let subject = match (arguments.test, arguments.image) {
             (Some(test), None) => {
-                Subject::Test(DebugArgs { test, config: arguments.config, engine: Default::default() }, words, families)
+                Subject::Test(DebugArgs { test, config: arguments.config, ..Default::default() }, words, families)
             }
             (None, Some(image)) => {
                 let family = family(arguments.mcu.as_deref(), arguments.board.as_deref(), families, &mut words)?;

@@ -19,6 +19,7 @@ pub mod endings;
 pub mod error;
 pub mod eval;
 pub mod expr;
+pub mod findings;
 pub mod frames;
 pub mod harness;
 pub mod history;

@@ -8,6 +8,7 @@ use blessim_program::{CodeMap, Program};
 
 use crate::callable::Callables;
 use crate::error::{Result, clip, fail};
+use crate::findings::Findings;
 use crate::meanings::Meanings;
 use crate::meter::Meter;
 use crate::temporaries::Temporaries;
@@ -33,6 +34,8 @@ pub struct Target {
     pub banks: Option<GivenBanks>,
     /// Where the machine stops.
     pub traps: Traps,
+    /// The bugs that have been found, and not yet reported.
+    pub findings: Findings,
     /// What the front end has yet to take, oldest first.
     pub outbox: Vec<Message>,
 }
@@ -69,6 +72,7 @@ impl Target {
             meter: Meter::default(),
             banks: None,
             traps: Traps::default(),
+            findings: Findings::default(),
             outbox: Vec::new(),
         }
     }

@@ -174,7 +174,7 @@ fn judge(test: &Test, runs: &[Run], observed: Vec<Observed>) -> Judged {
 fn misconduct(run: &Run, observed: &mut Observed) -> Vec<Failure> {
     let mut failures = std::mem::take(&mut observed.failures);
     // What a run that was cut short should have ended with says nothing new.
-    let has_ended = failures.iter().all(|failure| matches!(failure, Failure::Unreached(_)));
+    let has_ended = failures.iter().all(|failure| matches!(failure, Failure::Unreached(_) | Failure::Finding(..)));
     if has_ended && observed.status.unwrap_or(0) != i32::from(run.status) {
         failures.push(Failure::Status { expected: run.status, actual: observed.status });
     }

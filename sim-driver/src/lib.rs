@@ -83,7 +83,10 @@ pub fn new(args: NewArgs, families: Families) -> ExitCode {
 
 /// `blessim debug`.
 pub fn debug(args: DebugArgs, families: Families, backend: Factory) -> ExitCode {
-    exit(with_test(&args, &[], families, backend, |embedding| embedding.debug()))
+    exit(with_test(&args, &[], families, backend, |embedding| match &args.stop_at {
+        Some(id) => embedding.debug_finding(id),
+        None => embedding.debug(),
+    }))
 }
 
 fn exit(result: error::Result<ExitCode>) -> ExitCode {

@@ -151,9 +151,9 @@ pub struct NewArgs {
 }
 
 /// Open the REPL on a test's machine
-#[derive(Args, Clone, Debug)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct DebugArgs {
-    /// The test's path or name; NAME@CONFIG picks a configuration
+    /// The test's path or name; NAME@CONFIG picks a configuration, and NAME::BLOCK a `test` block for --stop-at
     pub test: String,
     /// The configuration [default: the test's first]
     #[arg(long, value_name = "NAME")]
@@ -161,6 +161,9 @@ pub struct DebugArgs {
     /// Which tier runs the firmware
     #[arg(long, default_value = "auto", value_parser = blessim_console::engine_parser())]
     pub engine: Engine,
+    /// First run the test as far as this finding, such as race:ticks
+    #[arg(long, value_name = "KIND:NAME")]
+    pub stop_at: Option<String>,
 }
 
 /// One of several parts of a suite.

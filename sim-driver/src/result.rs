@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use blessim_console::{Analysis, Cause};
+use blessim_debug::findings::Finding;
 use serde::{Deserialize, Serialize};
 
 use crate::compare::Difference;
@@ -42,6 +43,8 @@ pub enum Failure {
     Unreached(Vec<String>),
     /// A check in a `test` block.
     Check(String),
+    /// A bug that a tool has found, and the command that stops at it, if there is one.
+    Finding(Box<Finding>, Option<String>),
     /// A mistake in a script, such as an unknown name or a check that can never run.
     Mistake(String),
     /// There is no baseline in this folder.
@@ -69,7 +72,7 @@ impl From<Error> for Failure {
 
 impl Failure {
     /// Its name in reports.
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> &str {
         match self {
             Self::Unusable(_) => "unusable",
             Self::Build(_) => "build",
@@ -83,6 +86,7 @@ impl Failure {
             Self::ScriptErrors { .. } => "script-errors",
             Self::Unreached(_) => "unreached",
             Self::Check(_) => "check",
+            Self::Finding(finding, _) => &finding.kind,
             Self::Mistake(_) => "mistake",
             Self::New(..) => "new",
             Self::Differs(..) => "differs",
@@ -92,6 +96,11 @@ impl Failure {
             Self::UnexpectedPass(_) => "unexpected-pass",
             Self::NotBlessed(_) => "not-blessed",
         }
+    }
+
+    /// The bug that a tool has found, if that is what it is.
+    pub fn finding(&self) -> Option<&Finding> {
+        if let Self::Finding(finding, _) = self { Some(finding) } else { None }
     }
 
     /// The files that are not as they should be.
@@ -108,6 +117,7 @@ impl Failure {
             Self::Differs(_, differences) => differences.iter().any(|it| it.rewritten_line_ends().is_none()),
             Self::ScriptErrors { .. } | Self::Status { .. } | Self::Check(_) | Self::Unreached(_) => true,
             Self::Disagrees(..) | Self::Fault(_) | Self::Limit(..) | Self::OutputCap(_) => true,
+            Self::Finding(..) => true,
             _ => false,
         }
     }

@@ -1,6 +1,7 @@
 //! Carrying out one run, and collecting what it wrote.
 
 mod embedded;
+mod findings;
 pub mod make;
 mod outside;
 

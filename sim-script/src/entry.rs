@@ -129,6 +129,7 @@ pub fn conclude(host: &mut dyn Host, is_whole: bool) -> Results {
             complain_of_check(host, &line, Error::new(message).at(at));
         }
     }
+    crate::report::keep_loose_findings(host);
     let printed_loosely = host.printed() > host.script().accounted;
     Results { printed_loosely, ..std::mem::take(&mut host.script().results) }
 }

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use blessim_debug::eval::Scope;
+use blessim_debug::findings::Finding;
 use blessim_debug::{Debugger, Error, Reason, Result, Run, fail};
 
 use crate::script::Script;
@@ -23,6 +24,12 @@ pub trait Host: Input + Output + Scope {
     /// Runs the command of the front end's own that is at an offset in a line.
     fn run_command(&mut self, _line: &Line, _at: usize) -> Result {
         fail!("this is no statement")
+    }
+
+    /// Fails the running `test` block, or else the script, with a finding. The machine must stand where a debugger
+    /// should open.
+    fn report_finding(&mut self, finding: Finding) {
+        self.debugger().target.findings.add(finding);
     }
 
     /// Fails if the runs of a `test` block have left the firmware stuck.

@@ -87,6 +87,16 @@ fn report(host: &mut dyn Host, line: &Line, mut error: Error, is_check: bool) {
     host.show_error(line, &error, &notes, is_expected);
 }
 
+/// Moves what has been found outside `test` blocks to the results.
+pub fn keep_loose_findings(host: &mut dyn Host) {
+    for finding in host.target().findings.take() {
+        let kept = &mut host.script().results.findings;
+        if kept.iter().all(|known| known.id() != finding.id()) {
+            kept.push(finding);
+        }
+    }
+}
+
 /// Runs what a person types while a script is suspended. Its errors fail neither that script nor its test.
 pub fn aside<H: Host + ?Sized, T>(host: &mut H, body: impl FnOnce(&mut H) -> T) -> T {
     let (failures, running) = (host.script().failures, host.script().running.take());

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use blessim_debug::findings::Finding;
+
 /// How many failures a verdict quotes.
 pub const MOST_QUOTED: usize = 10;
 
@@ -20,6 +22,8 @@ pub struct Results {
     pub failed_checks: Vec<String>,
     /// The first few checks outside `test` blocks that could not be made, and tests and checks that never ran.
     pub mistakes: Vec<String>,
+    /// What was found outside `test` blocks.
+    pub findings: Vec<Finding>,
     /// Whether the scripts printed anything outside `test` blocks, apart from their own lines.
     pub printed_loosely: bool,
 }
@@ -42,6 +46,8 @@ pub struct Case {
     pub verdict: Verdict,
     /// Whether any check ran in it.
     pub checked: bool,
+    /// What was found while it ran, which fails it.
+    pub findings: Vec<Finding>,
 }
 
 /// How a [`Case`] went.
@@ -49,7 +55,7 @@ pub struct Case {
 pub enum Verdict {
     /// All its checks held.
     Passed,
-    /// The firmware did not do what it should.
+    /// The firmware did not do what it should. The text is empty if only findings say so.
     Failed(String),
     /// The script has a mistake, such as an unknown name. Nothing excuses that.
     Mistaken(String),

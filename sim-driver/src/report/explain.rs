@@ -21,6 +21,8 @@ pub fn describe(failure: &Failure) -> String {
         Failure::Make(said) => format!("make failed\n{said}"),
         Failure::Panic(said) => format!("blessim crashed, which is a bug in blessim: {said}"),
         Failure::Fault(what) | Failure::Check(what) | Failure::Mistake(what) => what.clone(),
+        Failure::Finding(finding, None) => finding.to_string(),
+        Failure::Finding(finding, Some(command)) => format!("{finding}\nTo stop there: {command}"),
         Failure::Limit(limit, place) => {
             format!(
                 "still running at its limit of {limit:?}: {place}\nRaise `limit`, or set `run_for` if it never ends"

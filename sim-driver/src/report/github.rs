@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use blessim_host::real_path;
 
 use super::ci_log::without_commands;
-use super::explain::details;
+use super::explain::{describe, details};
 use super::visible::visible;
 use super::{Report, Sink};
 use crate::files::slashed;
@@ -51,13 +51,28 @@ fn in_checkout(path: PathBuf) -> Option<String> {
     Some(slashed(real_path(path).ok()?.strip_prefix(top).ok()?))
 }
 
+impl Github {
+    fn annotate(&mut self, case: &Case, place: Option<(PathBuf, usize)>, text: &str) -> io::Result<()> {
+        let place = place.and_then(|(file, line)| Some(format!("file={},line={line},", property(&in_checkout(file)?))));
+        let (place, title) = (place.unwrap_or_default(), property(&visible(case.name().as_bytes())));
+        writeln!(self.0, "::error {place}title={title}::{}", data(text))
+    }
+}
+
 impl Report for Github {
     fn test(&mut self, cases: &[Case]) -> io::Result<()> {
         for case in cases.iter().filter(|case| case.verdict == Verdict::Failed) {
-            let place = place(case)
-                .and_then(|(file, line)| Some(format!("file={},line={line},", property(&in_checkout(file)?))));
-            let (place, title) = (place.unwrap_or_default(), property(&visible(case.name().as_bytes())));
-            writeln!(self.0, "::error {place}title={title}::{}", data(&details(case)))?;
+            // Each finding is shown at a line of its own.
+            let (found, failures) = case.failures.iter().cloned().partition::<Vec<_>, _>(|it| it.finding().is_some());
+            for failure in &found {
+                let mut sites = failure.finding().into_iter().flat_map(|finding| &finding.sites);
+                let place = sites.find_map(|site| Some((site.path.clone()?, site.line? as usize)));
+                self.annotate(case, place, &describe(failure))?;
+            }
+            if found.is_empty() || !failures.is_empty() {
+                let rest = Case { failures, ..case.clone() };
+                self.annotate(case, place(&rest), &details(&rest))?;
+            }
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use blessim_debug::findings::Site;
 use serde::Serialize;
 
 use super::explain::{describe, details};
@@ -37,9 +38,27 @@ struct Entry {
 
 #[derive(Serialize)]
 struct Reason {
-    kind: &'static str,
+    kind: String,
     message: String,
     files: Vec<String>,
+    #[serde(flatten)]
+    found: Option<Found>,
+}
+
+/// What only a finding has.
+#[derive(Serialize)]
+struct Found {
+    subject: String,
+    sites: Vec<Place>,
+    command: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Place {
+    file: Option<String>,
+    line: Option<u32>,
+    function: Option<String>,
+    label: String,
 }
 
 impl Json {
@@ -50,7 +69,21 @@ impl Json {
 
 fn reason(failure: &Failure) -> Reason {
     let files = failure.differences().iter().map(|difference| slashed(&difference.file)).collect();
-    Reason { kind: failure.kind(), message: describe(failure), files }
+    let place = |site: &Site| Place {
+        file: site.line.map(|_| site.name.clone()),
+        line: site.line,
+        function: site.function.clone(),
+        label: site.label.clone(),
+    };
+    let found = match failure {
+        Failure::Finding(finding, command) => Some(Found {
+            subject: finding.subject.clone(),
+            sites: finding.sites.iter().map(place).collect(),
+            command: command.clone(),
+        }),
+        _ => None,
+    };
+    Reason { kind: failure.kind().into(), message: describe(failure), files, found }
 }
 
 impl Report for Json {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use blessim_console::{AnalysisOptions, Captured, Embedding, Ending};
 
-use super::{Context, Launch, Observed, Printed};
+use super::{Context, Launch, Observed, Printed, findings};
 use crate::error::Error;
 use crate::process::quote;
 use crate::result::{Block, Failure, Verdict};
@@ -53,6 +53,7 @@ pub(super) fn simulate(context: &Context, launch: &Launch, observed: &mut Observ
     observed.mistakes = outcome.results.mistaken_commands;
     observed.failures.extend(outcome.results.failed_checks.into_iter().map(Failure::Check));
     observed.failures.extend(outcome.results.mistakes.into_iter().map(Failure::Mistake));
+    observed.failures.extend(outcome.results.findings.into_iter().map(|it| findings::failure(context, run, None, it)));
     (observed.screens, observed.losses) = (outcome.screens, outcome.losses);
     observed.analysis = outcome.analysis;
     observed.failures.extend(outcome.stalled.filter(|_| run.must_exit).map(|place| {
@@ -73,13 +74,16 @@ pub(super) fn simulate(context: &Context, launch: &Launch, observed: &mut Observ
     });
     let mut follows_failure = false;
     for block in outcome.results.cases {
-        let (verdict, failures) = match block.verdict {
+        let (verdict, mut failures) = match block.verdict {
             blessim_script::Verdict::Passed => (Verdict::Passed, vec![]),
+            blessim_script::Verdict::Failed(why) if why.is_empty() => (Verdict::Failed, vec![]),
             blessim_script::Verdict::Failed(why) => (Verdict::Failed, vec![Failure::Check(why)]),
             blessim_script::Verdict::Mistaken(why) => (Verdict::Failed, vec![Failure::Mistake(why)]),
             blessim_script::Verdict::Skipped if follows_failure => (Verdict::Skipped, vec![]),
             blessim_script::Verdict::Skipped => (Verdict::Failed, vec![Failure::Mistake("it never ran".into())]),
         };
+        let found = block.findings.into_iter().map(|it| findings::failure(context, run, Some(&block.name), it));
+        failures.splice(..0, found);
         follows_failure |= verdict == Verdict::Failed;
         observed.blocks.push(Block { name: block.name, verdict, failures, excuse: None });
     }

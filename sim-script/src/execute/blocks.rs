@@ -11,7 +11,7 @@ use crate::bookings::Bookings;
 use crate::flow::{Flow, Halt, halt};
 use crate::heard::Heard;
 use crate::host::Host;
-use crate::report::{accounted, brief, complain, complain_of_check, reported};
+use crate::report::{accounted, brief, complain, complain_of_check, keep_loose_findings, reported};
 use crate::results::{Case, Verdict};
 use crate::runs::start_up;
 use crate::script::{Carried, Context, Fresh, Running, Settings, Test};
@@ -117,9 +117,11 @@ fn restore(host: &mut dyn Host, mut settings: Settings) -> Settings {
 fn run(host: &mut dyn Host, test: Test) {
     let suite = &mut host.script().suite;
     if !test.reset && matches!(suite.previous, Some(None)) {
-        return add_case(host, &test.title, Case { name: test.name, verdict: Verdict::Skipped, checked: false });
+        let case = Case { name: test.name, verdict: Verdict::Skipped, checked: false, findings: Vec::new() };
+        return add_case(host, &test.title, case);
     }
     let (carried, displaced) = (suite.previous.take().flatten().filter(|_| !test.reset), suite.displaced.take());
+    keep_loose_findings(host);
     host.script().running = Some(Running::new(&test.title, test.fails.clone()));
     spy::flush(host);
     if let Some(settings) = displaced {
@@ -257,6 +259,11 @@ fn running(host: &mut dyn Host) -> &mut Running {
 
 /// A test that is meant to fail must have, and no test may be cut short.
 fn judge_ending(host: &mut dyn Host, test: &Test) {
+    if running(host).is_meant_to_fail() {
+        for text in host.target().findings.take().iter().map(ToString::to_string) {
+            running(host).note(&text, &text, false);
+        }
+    }
     if let Some(error) = running(host).settle_wanted() {
         complain(host, &test.line, error.at(test.at));
     }
@@ -269,11 +276,15 @@ fn judge_ending(host: &mut dyn Host, test: &Test) {
 
 fn close(host: &mut dyn Host, test: Test, checked: bool, carried: Option<Carried>) {
     let instructions = host.target().machine.counters().instructions;
+    let findings = host.target().findings.take();
     let script = host.script();
-    let verdict = script.running.take().expect("a test is running").into_verdict();
+    let verdict = match script.running.take().expect("a test is running").into_verdict() {
+        Verdict::Passed if !findings.is_empty() => Verdict::Failed(String::new()),
+        verdict => verdict,
+    };
     script.suite.ended = Some(instructions);
     script.suite.previous = Some(carried.filter(|_| verdict == Verdict::Passed));
-    add_case(host, &test.title, Case { name: test.name, verdict, checked });
+    add_case(host, &test.title, Case { name: test.name, verdict, checked, findings });
 }
 
 fn add_case(host: &mut dyn Host, title: &str, case: Case) {
