@@ -33,11 +33,11 @@ struct Filters {
 }
 
 /// What is to happen once a request has been answered.
-enum Sequel {
+enum FollowUp {
     Nothing,
     Initialized,
     Go,
-    /// The client has not asked for the firmware to go on, and so is told.
+    /// A command in the debug console has started the firmware. The client must be sent a `continued` event.
     GoUnasked,
     Stop(&'static str),
     Quit,
@@ -102,7 +102,7 @@ impl Adapter {
         let mut is_idle = false;
         match occasion {
             Occasion::Start => self.start(controls),
-            Occasion::Suspended(suspended) => self.take_in(controls, suspended),
+            Occasion::Suspended(suspended) => self.report_suspension(controls, suspended),
             Occasion::Crashed(message) => self.raise(controls, Failure { kind: FAULTS.0, message, place: None }),
             Occasion::Failed { file, line, message } => {
                 self.raise(controls, Failure { kind: CHECKS.0, message, place: Some((file, line)) })
@@ -119,7 +119,7 @@ impl Adapter {
                 Ok(request) => self.serve(Some(controls), &request),
                 Err(TryRecvError::Disconnected) => controls.quit(),
                 Err(TryRecvError::Empty) => match self.motion.catch_up(controls.debugger()) {
-                    Some(suspended) => self.take_in(controls, suspended),
+                    Some(suspended) => self.report_suspension(controls, suspended),
                     None => return,
                 },
             }
@@ -128,7 +128,7 @@ impl Adapter {
 
     fn start(&mut self, controls: &mut dyn Controls) {
         let debugger = controls.debugger();
-        debugger.hooks = std::mem::take(&mut debugger.hooks).with(Suspensions::new(self.client.bell.clone()));
+        debugger.hooks = std::mem::take(&mut debugger.hooks).with(Suspensions::new(self.client.has_request.clone()));
         self.launch.take().iter().for_each(|request| self.client.respond(request, Ok(json!({}))));
         for breakpoint in self.breakpoints.place_all(debugger, self.numbering) {
             self.client.event("breakpoint", json!({ "reason": "changed", "breakpoint": breakpoint }));
@@ -144,7 +144,7 @@ impl Adapter {
         }
     }
 
-    fn take_in(&mut self, controls: &mut dyn Controls, Suspended { logged, cause }: Suspended) {
+    fn report_suspension(&mut self, controls: &mut dyn Controls, Suspended { logged, cause }: Suspended) {
         logged.iter().for_each(|line| self.client.print("console", &format!("{line}\n")));
         let body = match cause.filter(|_| self.is_debugged) {
             None => return,
@@ -166,7 +166,8 @@ impl Adapter {
         }
     }
 
-    /// Says whether the firmware can do no more until a request changes something. It then counts as running.
+    /// Tells the client why a run has ended. Returns whether the firmware is idle, which means that it can do nothing
+    /// until a request changes something. To the client, idle firmware is still running.
     fn take_end_of_run(&mut self, controls: &mut dyn Controls, reason: &Reason) -> bool {
         let (suspensions, target) = controls.debugger().hook::<Suspensions>();
         let why = describe::why_stopped(target, reason, Span::Time(Default::default()));
@@ -196,40 +197,45 @@ impl Adapter {
 
     /// Answers one request. There are no controls while no firmware is launched.
     pub fn serve(&mut self, mut controls: Option<&mut dyn Controls>, request: &Request) {
-        let mut sequel = Sequel::Nothing;
-        let outcome = self.answer(controls.as_mut().map(|it| &mut **it as _), request, &mut sequel);
+        let mut follow_up = FollowUp::Nothing;
+        let outcome = self.answer(controls.as_mut().map(|it| &mut **it as _), request, &mut follow_up);
         self.client.respond(request, outcome);
-        match (sequel, controls) {
-            (Sequel::Initialized, _) => self.client.event("initialized", json!({})),
-            (Sequel::Go, _) => self.is_stopped = false,
-            (Sequel::GoUnasked, _) => {
+        match (follow_up, controls) {
+            (FollowUp::Initialized, _) => self.client.event("initialized", json!({})),
+            (FollowUp::Go, _) => self.is_stopped = false,
+            (FollowUp::GoUnasked, _) => {
                 self.is_stopped = false;
                 self.client.event("continued", json!({ "threadId": THREAD, "allThreadsContinued": true }));
             }
-            (Sequel::Stop(reason), Some(controls)) => self.stop(controls, json!({ "reason": reason })),
-            (Sequel::Quit, Some(controls)) => controls.quit(),
+            (FollowUp::Stop(reason), Some(controls)) => self.stop(controls, json!({ "reason": reason })),
+            (FollowUp::Quit, Some(controls)) => controls.quit(),
             _ => {}
         }
     }
 
-    fn answer(&mut self, controls: Option<&mut dyn Controls>, request: &Request, sequel: &mut Sequel) -> Result<Value> {
+    fn answer(
+        &mut self,
+        controls: Option<&mut dyn Controls>,
+        request: &Request,
+        follow_up: &mut FollowUp,
+    ) -> Result<Value> {
         request.flaw.as_ref().map_or(Ok(()), |flaw| Err(Error::new(flaw)))?;
         match &*request.command {
             "initialize" => {
-                (self.numbering, *sequel) = (request.arguments()?, Sequel::Initialized);
+                (self.numbering, *follow_up) = (request.arguments()?, FollowUp::Initialized);
                 return Ok(capabilities());
             }
             "configurationDone" => self.is_configured = true,
             "setExceptionBreakpoints" => self.filters = request.arguments::<Filters>()?.filters,
             "threads" => return Ok(json!({ "threads": [{ "id": THREAD, "name": "CPU" }] })),
-            "terminate" => *sequel = Sequel::Quit,
-            "disconnect" => (self.is_disconnected, *sequel) = (true, Sequel::Quit),
+            "terminate" => *follow_up = FollowUp::Quit,
+            "disconnect" => (self.is_disconnected, *follow_up) = (true, FollowUp::Quit),
             "setBreakpoints" | "setFunctionBreakpoints" | "setInstructionBreakpoints" | "setDataBreakpoints" => {
                 return self.breakpoints.set(controls.map(Controls::debugger), request, self.numbering);
             }
             "attach" => fail!("there is nothing to attach to; use `launch`"),
             command => match controls {
-                Some(controls) => return self.answer_in_session(controls, request, sequel),
+                Some(controls) => return self.answer_in_session(controls, request, follow_up),
                 None => fail!("no firmware is launched, so `{}` cannot be served", blessim_debug::error::clip(command)),
             },
         }
@@ -240,7 +246,7 @@ impl Adapter {
         &mut self,
         controls: &mut dyn Controls,
         request: &Request,
-        sequel: &mut Sequel,
+        follow_up: &mut FollowUp,
     ) -> Result<Value> {
         let Self { variables, motion, numbering, failure, .. } = self;
         let target = &mut controls.debugger().target;
@@ -263,27 +269,27 @@ impl Adapter {
                 let (body, goes_on) = evaluate::evaluate(controls, &self.client, variables, motion, request)?;
                 let machine = &controls.debugger().target.machine;
                 if self.is_stopped && goes_on {
-                    *sequel = Sequel::GoUnasked;
+                    *follow_up = FollowUp::GoUnasked;
                 } else if self.is_stopped && before != (machine.counters(), machine.pc()) {
-                    *sequel = Sequel::Stop("step");
+                    *follow_up = FollowUp::Stop("step");
                 }
                 Ok(body)
             }
             "pause" => {
-                *sequel = if self.is_stopped { Sequel::Nothing } else { Sequel::Stop("pause") };
+                *follow_up = if self.is_stopped { FollowUp::Nothing } else { FollowUp::Stop("pause") };
                 Ok(json!({}))
             }
             "continue" => {
-                *sequel = Sequel::Go;
+                *follow_up = FollowUp::Go;
                 Ok(json!({ "allThreadsContinued": true }))
             }
             "next" | "stepIn" | "stepOut" => {
                 motion.step(controls.debugger(), request)?;
-                *sequel = Sequel::Go;
+                *follow_up = FollowUp::Go;
                 Ok(json!({}))
             }
             "stepBack" | "reverseContinue" => {
-                *sequel = Sequel::Stop(motion.go_back(controls.debugger(), request)?);
+                *follow_up = FollowUp::Stop(motion.go_back(controls.debugger(), request)?);
                 Ok(json!({}))
             }
             "launch" => fail!("firmware is launched already"),

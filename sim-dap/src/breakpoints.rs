@@ -29,13 +29,13 @@ struct Source {
 struct Arguments {
     source: Option<Source>,
     #[serde(default)]
-    breakpoints: Vec<Wish>,
+    breakpoints: Vec<Requested>,
 }
 
 /// A breakpoint of any kind, as the client has asked for it.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Wish {
+struct Requested {
     #[serde(skip)]
     id: u32,
     line: Option<u32>,
@@ -84,9 +84,9 @@ struct Lines {
 
 #[derive(Default)]
 pub struct Breakpoints {
-    wishes: BTreeMap<Group, Vec<Wish>>,
+    requested: BTreeMap<Group, Vec<Requested>>,
     last_id: u32,
-    /// What the client has been told that it can break on, by the names that it was given for them.
+    /// The objects that data breakpoints can watch, by the `dataId` that the client was given for each.
     objects: BTreeMap<String, Object>,
 }
 
@@ -111,31 +111,34 @@ impl Breakpoints {
             "setDataBreakpoints" => Group::Data,
             _ => Group::Source(source.ok_or(Error::new("setBreakpoints: missing field `source`"))?.into_path()?),
         };
-        for wish in &mut breakpoints {
+        for breakpoint in &mut breakpoints {
             self.last_id += 1;
-            wish.id = self.last_id;
+            breakpoint.id = self.last_id;
         }
-        let old = self.wishes.insert(group.clone(), breakpoints.clone()).unwrap_or_default();
+        let old = self.requested.insert(group.clone(), breakpoints.clone()).unwrap_or_default();
         if let Some((suspensions, target)) = debugger.as_mut().map(|debugger| debugger.hook::<Suspensions>()) {
-            old.iter().for_each(|wish| suspensions.remove(target, wish.id));
+            old.iter().for_each(|breakpoint| suspensions.remove(target, breakpoint.id));
         }
-        let place = |wish: &Wish| match &mut debugger {
-            Some(debugger) => self.place(debugger, &group, wish, numbering),
-            None => json!({ "id": wish.id, "verified": false, "message": "no firmware is launched yet" }),
+        let place = |breakpoint: &Requested| match &mut debugger {
+            Some(debugger) => self.place(debugger, &group, breakpoint, numbering),
+            None => json!({ "id": breakpoint.id, "verified": false, "message": "no firmware is launched yet" }),
         };
         Ok(json!({ "breakpoints": breakpoints.iter().map(place).collect::<Vec<_>>() }))
     }
 
-    /// Sets all in firmware that has just been launched, and describes each.
+    /// Sets all the breakpoints in firmware that has just been launched, and describes each for the client.
     pub fn place_all(&mut self, debugger: &mut Debugger, numbering: Numbering) -> Vec<Value> {
         self.objects.clear();
-        let all = self.wishes.iter().flat_map(|(group, wishes)| wishes.iter().map(move |wish| (group, wish)));
-        all.map(|(group, wish)| self.place(debugger, group, wish, numbering)).collect()
+        let all = self
+            .requested
+            .iter()
+            .flat_map(|(group, requested)| requested.iter().map(move |breakpoint| (group, breakpoint)));
+        all.map(|(group, breakpoint)| self.place(debugger, group, breakpoint, numbering)).collect()
     }
 
     /// The protocol's reason for a stop at one of them.
     pub fn reason(&self, id: u32) -> &'static str {
-        match self.wishes.iter().find(|(_, wishes)| wishes.iter().any(|wish| wish.id == id)) {
+        match self.requested.iter().find(|(_, requested)| requested.iter().any(|breakpoint| breakpoint.id == id)) {
             Some((Group::Functions, _)) => "function breakpoint",
             Some((Group::Instructions, _)) => "instruction breakpoint",
             Some((Group::Data, _)) => "data breakpoint",
@@ -160,23 +163,23 @@ impl Breakpoints {
         })
     }
 
-    fn place(&self, debugger: &mut Debugger, group: &Group, wish: &Wish, numbering: Numbering) -> Value {
+    fn place(&self, debugger: &mut Debugger, group: &Group, breakpoint: &Requested, numbering: Numbering) -> Value {
         let (suspensions, target) = debugger.hook::<Suspensions>();
-        let placed = self.site(target, group, wish, numbering).and_then(|site| {
+        let placed = self.site(target, group, breakpoint, numbering).and_then(|site| {
             let address = if let Site::Code(address) = site { Some(address) } else { None };
-            let point = wish.point(target, site)?;
+            let point = breakpoint.point(target, site)?;
             suspensions.add(target, point);
             Ok(address)
         });
         let address = match placed {
             Ok(address) => address,
             Err(error) => {
-                return json!({ "id": wish.id, "verified": false, "message": error.message, "line": wish.line });
+                return json!({ "id": breakpoint.id, "verified": false, "message": error.message, "line": breakpoint.line });
             }
         };
         let line = address.and_then(|address| lines::describe(target, address).line);
         json!({
-            "id": wish.id,
+            "id": breakpoint.id,
             "verified": true,
             "source": line.as_ref().and_then(frames::source),
             "line": line.map(|line| numbering.for_client(line.number)),
@@ -184,20 +187,20 @@ impl Breakpoints {
         })
     }
 
-    fn site(&self, target: &mut Target, group: &Group, wish: &Wish, numbering: Numbering) -> Result<Site> {
-        Ok(match (group, wish) {
-            (Group::Source(path), &Wish { line: Some(line), .. }) => {
+    fn site(&self, target: &mut Target, group: &Group, breakpoint: &Requested, numbering: Numbering) -> Result<Site> {
+        Ok(match (group, breakpoint) {
+            (Group::Source(path), &Requested { line: Some(line), .. }) => {
                 source_file(target, path)?;
                 Site::Code(lines::address_of(target, path, numbering.of_client(line))?)
             }
-            (Group::Functions, Wish { name: Some(name), .. }) => {
+            (Group::Functions, Requested { name: Some(name), .. }) => {
                 Site::Code(harness::function_address(target, &expr::parse(name, 0, Dialect::Script)?)?)
             }
-            (Group::Instructions, Wish { instruction_reference: Some(reference), offset, .. }) => {
+            (Group::Instructions, Requested { instruction_reference: Some(reference), offset, .. }) => {
                 Site::Code(memory::code_address(target, reference, offset.unwrap_or(0))?)
             }
-            (Group::Data, Wish { data_id: Some(id), .. }) if let Some(object) = self.objects.get(id) => {
-                let directions: &[_] = match wish.access_type.unwrap_or(Access::Write) {
+            (Group::Data, Requested { data_id: Some(id), .. }) if let Some(object) = self.objects.get(id) => {
+                let directions: &[_] = match breakpoint.access_type.unwrap_or(Access::Write) {
                     Access::Read => &[Direction::Read],
                     Access::Write => &[Direction::Write],
                     Access::ReadWrite => &[Direction::Read, Direction::Write],
@@ -209,7 +212,7 @@ impl Breakpoints {
     }
 }
 
-impl Wish {
+impl Requested {
     fn point(&self, target: &mut Target, site: Site) -> Result<Point> {
         let mut point = Point::new(target, self.id, site)?;
         let [condition, hits, message] = [&self.condition, &self.hit_condition, &self.log_message]

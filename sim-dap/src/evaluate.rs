@@ -47,9 +47,9 @@ pub fn evaluate(
 
 fn run_commands(controls: &mut dyn Controls, client: &Client, text: &str) -> Result<(String, bool)> {
     let (answers, errors) = (Captured::default(), Captured::default());
-    client.set_brake(Some(controls.debugger().pause_button()));
+    client.set_pause_button(Some(controls.debugger().pause_button()));
     let goes_on = controls.type_in(text, Box::new(answers.clone()), Box::new(errors.clone()));
-    client.set_brake(None);
+    client.set_pause_button(None);
     controls.debugger().pause_button().release();
     let [answers, errors] = [answers, errors].map(|it| String::from_utf8_lossy(&it.take()).trim_end().to_owned());
     if !errors.is_empty() {

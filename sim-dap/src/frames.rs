@@ -55,7 +55,7 @@ struct Arguments {
     levels: usize,
 }
 
-/// How many frames lie above the one with this number. The script's has none of the firmware's locals.
+/// The depth of the frame with this id, where 0 is the innermost. It is `None` for the script's frame, which has no locals.
 pub fn depth(id: Option<usize>) -> Option<usize> {
     id.map_or(Some(0), |id| (id != SCRIPT_FRAME).then(|| id.saturating_sub(1)))
 }

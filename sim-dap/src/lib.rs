@@ -10,6 +10,7 @@ mod frames;
 mod launch;
 mod memory;
 mod motion;
+mod printer;
 mod variables;
 mod wire;
 
@@ -25,7 +26,8 @@ use serde_json::json;
 
 use crate::adapter::Adapter;
 use crate::launch::Launch;
-use crate::wire::{Client, Printer, Request};
+use crate::printer::Printer;
+use crate::wire::{Client, Request};
 
 /// The adapter, as a session holds it.
 struct Shared(Rc<RefCell<Adapter>>);
@@ -62,7 +64,10 @@ pub fn serve(
 /// Runs a session to its end.
 fn run(client: &Rc<Client>, adapter: &Rc<RefCell<Adapter>>, request: Request, launch: Launch) {
     adapter.borrow_mut().expect_start(request, &launch);
-    let [stdout, stderr] = ["stdout", "stderr"].map(|category| Box::new(Printer(client.clone(), category)));
+    let [stdout, stderr] = ["stdout", "stderr"].map(|category| {
+        let client = client.clone();
+        Box::new(Printer::new(move |text| client.print(category, text)))
+    });
     let outcome = launch.run(stdout, stderr, Box::new(Shared(adapter.clone())));
     if let Some(request) = adapter.borrow_mut().take_unanswered_launch() {
         return client.respond(&request, Err(Error::new(outcome.ending)));

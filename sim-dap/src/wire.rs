@@ -1,8 +1,7 @@
 //! Messages of the Debug Adapter Protocol: JSON, each after a header that gives its length.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::rc::Rc;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -23,11 +22,11 @@ pub struct Request {
     seq: i64,
     pub command: String,
     arguments: Value,
-    /// Why it is no proper request.
+    /// What is wrong with the message, if it is not a valid request.
     pub flaw: Option<String>,
 }
 
-/// The least that a request has.
+/// The fields that every request must have. It is deserialised only to check that they are there.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 #[allow(dead_code)]
@@ -86,18 +85,20 @@ pub struct Client {
     output: RefCell<Box<dyn Write>>,
     last_seq: Cell<i64>,
     /// Set when a request has come, or the input has ended.
-    pub bell: Arc<AtomicBool>,
+    pub has_request: Arc<AtomicBool>,
     /// What stops the command of the debug console that is running, if one is.
-    brake: Arc<Mutex<Option<PauseButton>>>,
+    pause_button: Arc<Mutex<Option<PauseButton>>>,
 }
 
 impl Client {
     pub fn new(input: impl Read + Send + 'static, output: impl Write + 'static) -> Self {
         let (sender, requests) = channel();
         let output = RefCell::new(Box::new(output) as _);
-        let client = Self { requests, output, last_seq: 0.into(), bell: Arc::default(), brake: Arc::default() };
-        let (bell, brake) = (client.bell.clone(), client.brake.clone());
-        let press = move || brake.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(PauseButton::press);
+        let client =
+            Self { requests, output, last_seq: 0.into(), has_request: Arc::default(), pause_button: Arc::default() };
+        let (has_request, pause_button) = (client.has_request.clone(), client.pause_button.clone());
+        let press =
+            move || pause_button.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(PauseButton::press);
         std::thread::spawn(move || {
             let mut input = BufReader::new(input);
             while let Some(request) = read(&mut input) {
@@ -105,11 +106,11 @@ impl Client {
                     press();
                 }
                 _ = sender.send(request);
-                bell.store(true, Ordering::Relaxed);
+                has_request.store(true, Ordering::Relaxed);
             }
             drop(sender);
             press();
-            bell.store(true, Ordering::Relaxed);
+            has_request.store(true, Ordering::Relaxed);
         });
         client
     }
@@ -118,8 +119,8 @@ impl Client {
         &self.requests
     }
 
-    pub fn set_brake(&self, button: Option<PauseButton>) {
-        *self.brake.lock().unwrap_or_else(PoisonError::into_inner) = button;
+    pub fn set_pause_button(&self, button: Option<PauseButton>) {
+        *self.pause_button.lock().unwrap_or_else(PoisonError::into_inner) = button;
     }
 
     pub fn respond(&self, request: &Request, outcome: Result<Value>) {
@@ -143,7 +144,7 @@ impl Client {
         self.event("output", json!({ "category": category, "output": text }));
     }
 
-    /// A client that has gone shows by the end of its input.
+    /// Errors are ignored: if the client has gone, its input ends too, and that ends the session.
     fn send(&self, mut message: Value) {
         self.last_seq.set(self.last_seq.get() + 1);
         message["seq"] = self.last_seq.get().into();
@@ -163,19 +164,5 @@ fn drop_nulls(value: &mut Value) {
             fields.values_mut().for_each(drop_nulls);
         }
         _ => {}
-    }
-}
-
-/// A stream that shows in the debug console, under a category.
-pub struct Printer(pub Rc<Client>, pub &'static str);
-
-impl Write for Printer {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.print(self.1, &String::from_utf8_lossy(bytes));
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
