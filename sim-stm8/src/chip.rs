@@ -78,7 +78,7 @@ impl Chip {
         }
     }
 
-    /// Nothing, for an address of memory.
+    /// What answers at an address, or `None` if it is memory and not a register.
     #[inline]
     pub fn owner(&self, address: u32) -> Option<Owner> {
         Self::place(address).map(|place| self.owners[place])

@@ -18,7 +18,7 @@ pub fn read(file: &ChipFile) -> Result<Chip> {
     let root = file.root();
     let mut chip = Chip {
         memory: read_memory(root.get("memory")?)?,
-        millivolts: (root.get::<f64>("supply")? * 1000.0).round() as u32,
+        millivolts: read_supply(root.get("supply")?)?,
         package: read_package(root.get("ports")?)?,
         units: Vec::new(),
         registers: file.registers,
@@ -33,7 +33,10 @@ pub fn read(file: &ChipFile) -> Result<Chip> {
         }
         chip.units.push(read_unit(name, entry.read()?)?);
     }
-    assign_owners(&mut chip).map_err(|why| root.error(why))?;
+    if chip.units.iter().filter(|unit| unit.kind.name == "clock_tree").count() != 1 {
+        return Err(root.error("the chip needs one unit of the kind `clock_tree`"));
+    }
+    assign_owners(&mut chip, root.get("registers")?)?;
     Ok(chip)
 }
 
@@ -41,6 +44,12 @@ pub fn read(file: &ChipFile) -> Result<Chip> {
 fn number(entry: Entry, least: u32, most: u32) -> Result<u32> {
     let number = Some(entry.read()?).filter(|number| (least..=most).contains(number));
     number.ok_or_else(|| entry.must_be(format_args!("from {least} to {most}")))
+}
+
+/// Reads volts, and gives millivolts.
+fn read_supply(entry: Entry) -> Result<u32> {
+    let volts = Some(entry.read::<f64>()?).filter(|volts| (1.0..=12.0).contains(volts));
+    Ok((volts.ok_or_else(|| entry.must_be("in volts, from 1 to 12"))? * 1000.0).round() as u32)
 }
 
 fn read_memory(keys: Keys) -> Result<Memory> {
@@ -127,8 +136,11 @@ fn read_unit(name: &'static str, keys: Keys) -> Result<Unit> {
         routes[place.ok_or_else(|| entry.error(unknown("signal", signal, kind.signals.iter().copied())))?] =
             read_route(entry)?;
     }
-    let irqs =
-        keys.or("irqs", Vec::new())?.into_iter().take(2).map(|irq| Ok(number(irq, 1, u32::from(IRQS) - 1)? as u8));
+    let irqs: Vec<Entry> = keys.or("irqs", Vec::new())?;
+    if let Some(third) = irqs.get(2) {
+        return Err(third.must_be("one interrupt or two"));
+    }
+    let irqs = irqs.into_iter().map(|irq| Ok(number(irq, 1, u32::from(IRQS) - 1)? as u8));
     let gate = keys.optional("gate")?.map(|bit| number(bit, 0, 15)).transpose()?;
     let line = keys.optional("line")?.map(|line| number(line, 0, 3)).transpose()?;
     Ok(Unit {
@@ -148,11 +160,23 @@ fn named_bits(register: &Register) -> u8 {
     register.bits.iter().map(|(_, mask)| *mask).reduce(|all, mask| all | mask).unwrap_or(0xff)
 }
 
-fn assign_owners(chip: &mut Chip) -> std::result::Result<(), String> {
+/// Says what answers at each address. `table` is the file's `[registers]`, for the line of a mistake.
+fn assign_owners(chip: &mut Chip, table: Keys) -> Result<()> {
+    let refuse = |register: &Register, why: &str| {
+        let entry = table.entries().find(|(name, _)| *name == register.name);
+        entry.map_or_else(|| table.error(why), |(_, entry)| entry.error(why))
+    };
     let mut owned = Vec::new();
-    for (register, address) in chip.registers.iter().filter_map(|register| Some((register, register.address?))) {
+    for register in chip.registers.iter() {
+        if register.read_only | register.kept != 0 || register.power_up != register.reset {
+            return Err(refuse(register, "`read_only`, `kept` and `power_up` are only for the registers of an 8051"));
+        }
+        let Some(address) = register.address else { continue };
         let owner = match register.name.as_bytes() {
             _ if OPTION_PAGE.contains(&address) => continue,
+            _ if Chip::place(address).is_none() => {
+                return Err(refuse(register, "registers lie from 0x4800 to 0x57ff, and from 0x7f00 to 0x7fff"));
+            }
             [b'E', b'X', b'T', b'I', b'_', b'C', b'R', digit @ b'1'..=b'2'] => Owner::Exti(digit - b'1'),
             [b'I', b'T', b'C', b'_', b'S', b'P', b'R', digit @ b'1'..=b'8'] => Owner::Priorities(digit - b'1'),
             _ if register.is_alias => continue,
@@ -162,19 +186,19 @@ fn assign_owners(chip: &mut Chip) -> std::result::Result<(), String> {
     }
     owned.extend(MAPPED.map(|address| (address, Owner::Cpu)));
     for port in 0..chip.package.ports {
-        let registers = 0..PORT_REGISTERS.len() as u8;
-        owned
-            .extend(registers.map(|register| (Chip::port_register(port, register), Owner::Port(port as u8, register))));
+        for register in 0..PORT_REGISTERS.len() as u8 {
+            owned.push((Chip::port_register(port, register), Owner::Port(port as u8, register)));
+        }
     }
-    for (unit, n) in chip.units.iter().zip(0..) {
-        owned.extend(
-            (unit.registers.iter().zip(0..))
-                .filter_map(|(placed, own)| Some(((*placed)?.address, Owner::Unit(n, own)))),
-        );
+    for (unit, number) in chip.units.iter().zip(0..) {
+        for (placed, register) in unit.registers.iter().zip(0..) {
+            owned.extend(placed.map(|placed| (placed.address, Owner::Unit(number, register))));
+        }
     }
     for (address, owner) in owned {
-        let why = || format!("a register cannot be at {address:#x}; they lie from 0x5000 to 0x57ff, and from 0x7f00");
-        chip.owners[Chip::place(address).ok_or_else(why)?] = owner;
+        let refusal =
+            || table.error(format_args!("a unit's register cannot be at {address:#x}, among the option bytes"));
+        chip.owners[Chip::place(address).ok_or_else(refusal)?] = owner;
     }
     Ok(())
 }

@@ -170,3 +170,16 @@ fn a_serial_socket_stands_for_a_terminal() {
     let _simulator = in_background(&desk, &format!("./sstm8 -G -tS103 -Suart=1,port={port} fw.ihx"));
     Peer::connect(port).send("H\tH").until("I\r\nI");
 }
+
+/// µCsim loads nothing from an ELF file, and does not say so.
+#[test]
+fn an_elf_file_is_loaded_or_refused() {
+    if !crate::support::have("sdcc") {
+        return;
+    }
+    let desk = desk("9d");
+    desk.compile("-mstm8 --debug --out-fmt-elf", "void main(void) { *(volatile char *)0x100 = 42; for (;;); }");
+    desk.run("./sstm8 -q fw.elf", "step 100\nassert rom[0x100] == 42\n").shows(&["Stop at"]);
+    desk.write("cut.elf", &std::fs::read(desk.path("fw.elf")).unwrap()[..60]);
+    desk.run("./sstm8 -q cut.elf", "").fails(2, "cut.elf");
+}

@@ -56,7 +56,7 @@ pub static KIND: Kind = Kind {
 #[derive(Clone)]
 struct Flash {
     registers: Registers,
-    /// A wrong key takes it away until the next reset.
+    /// The lock of program memory. It is `None` after a wrong key, which locks that memory until the next reset.
     program_lock: Option<KeyLock>,
     data_lock: KeyLock,
     /// The bytes so far of a word or a block, with their addresses.

@@ -1,6 +1,6 @@
 //! A timer's prescaler and counter.
 
-/// They are fed with pulses, any number at once.
+/// A prescaler and the counter behind it. They take any number of pulses at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Counter {
     pub count: u32,
