@@ -8,7 +8,7 @@ pub mod sources;
 pub mod timing;
 mod unmodelled;
 
-use blessim_core::chip::{ChipFile, Field, Formula, Keys, Registers, Result};
+use blessim_core::chip::{ChipFile, Entry, Field, Formula, Keys, Registers, Result, Values};
 use blessim_core::spelling::unknown;
 
 use self::memory::{DataFlash, Memory, Pointers};
@@ -142,7 +142,7 @@ impl Chip {
         match keys.get("kind")? {
             "timers" => {
                 self.timers = TimerOptions {
-                    dividers: keys.get("dividers")?,
+                    dividers: read_dividers(keys.get("dividers")?)?,
                     reloads_in_mode_0: keys.or("reloads_in_mode_0", false)?,
                     interrupts_on_both_edges: keys.or("interrupts_on_both_edges", false)?,
                 };
@@ -150,8 +150,11 @@ impl Chip {
                 self.places.give(Owner::Timers, [TCON, TMOD, TL0, TL1, TH0, TH1]);
             }
             "timer2" => {
-                let generator_divider = keys.or("generator_divider", Formula::constant(2))?;
-                self.timer2 = Some(Timer2Options { divider: keys.get("divider")?, generator_divider });
+                let generator_divider = keys.optional("generator_divider")?.map(read_divider).transpose()?;
+                self.timer2 = Some(Timer2Options {
+                    divider: read_divider(keys.get("divider")?)?,
+                    generator_divider: generator_divider.unwrap_or(Formula::constant(2)),
+                });
                 self.places.follow_for_clocks(&keys.file().take_mentioned());
                 self.places.give(Owner::Timer2, [T2CON, T2MOD, RCAP2L, RCAP2H, TL2, TH2]);
             }
@@ -172,4 +175,22 @@ impl Chip {
         }
         Ok(())
     }
+}
+
+/// The dividers of timer 0 and timer 1.
+fn read_dividers(entry: Entry) -> Result<Vec<Formula>> {
+    let entries: Vec<Entry> = entry.read()?;
+    if entries.len() > 2 {
+        return Err(entry.must_be("a list of at most 2"));
+    }
+    entries.into_iter().map(read_divider).collect()
+}
+
+/// The clocks in a step of one of the 8052's timers, which keep that number in a byte.
+fn read_divider(entry: Entry) -> Result<Formula> {
+    let divider: Formula = entry.read()?;
+    if u8::try_from(divider.value(&Values::CLEAR)).is_err() {
+        return Err(entry.must_be("from 0 to 255 clocks"));
+    }
+    Ok(divider)
 }

@@ -224,7 +224,7 @@ impl<M: Ops, const PLAIN: bool> Cpu<'_, M, PLAIN> {
             Operand::ExternalAt(n) if PLAIN => register(self.m, P2) << 8 | self.r(n),
             Operand::ExternalAt(n) => {
                 let page = self.chip.memory.movx_page;
-                (register(self.m, page.index) & u32::from(page.mask)) << 8 | self.r(n)
+                (register(self.m, page.index) & u32::from(page.mask)) << 8 - page.mask.trailing_zeros() | self.r(n)
             }
             _ => self.dptr(),
         }

@@ -17,14 +17,14 @@ pub const FIRST_WITHOUT_CELL: u32 = 0x100;
 pub enum Owner {
     /// Nothing: the register is a plain byte in its cell.
     Cpu,
-    /// Devices read it, and never change it.
+    /// Firmware writes the register, and devices only read it.
     Setting,
-    /// Devices may change it, or it has no cell.
+    /// Devices may change the register too, or it has no cell among the SFRs.
     Shared,
     /// The port with this number.
     Port(u8),
     Power,
-    /// It has enable and priority bits, and no flags.
+    /// The register has enable and priority bits of interrupts, and no flags.
     Interrupts,
     Timers,
     Timer2,

@@ -49,11 +49,11 @@ struct Rate {
 
 impl Rate {
     fn read(keys: Keys, units: &[&'static str]) -> Result<Self> {
-        let is_8052s = |name| keys.file().root().get::<Keys>("units")?.get::<Keys>(name)?.get::<&str>("kind");
+        let kind_of = |name| keys.file().root().get::<Keys>("units")?.get::<Keys>(name)?.get::<&str>("kind");
         let source = match keys.get("from")? {
             "clock" => BaudSource::Clock,
             "timer1" => BaudSource::Timer1,
-            name if units.contains(&name) && is_8052s(name)? == "timer2" => BaudSource::Timer2,
+            name if units.contains(&name) && kind_of(name)? == "timer2" => BaudSource::Timer2,
             name if units.contains(&name) => BaudSource::Unit(name),
             name => return Err(keys.error(unknown("source", name, units.iter().copied().chain(["clock", "timer1"])))),
         };

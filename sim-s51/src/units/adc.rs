@@ -34,14 +34,14 @@ table! {
         samples: Formula = just(1),
         accumulates: Formula = just(0),
         /// The first whose condition holds takes the result.
-        results: Vec<Place>,
+        results: Vec<Destination>,
         /// Each flag is set if its condition holds after a conversion.
         comparisons: Vec<Comparison> = none(),
     }
 }
 
 table! {
-    struct Place {
+    struct Destination {
         when: Formula = just(1),
         into: Fields,
         /// To the left, or if it is negative to the right.
@@ -91,11 +91,11 @@ impl Adc {
 
     fn finish(&mut self, io: &mut Io) {
         let layout = self.layout;
-        if let Some(place) = layout.results.iter().find(|place| place.when.holds(io.values)) {
-            let shift = place.shift.value(io.values).clamp(-16, 16);
+        if let Some(destination) = layout.results.iter().find(|destination| destination.when.holds(io.values)) {
+            let shift = destination.shift.value(io.values).clamp(-16, 16);
             let result = if shift < 0 { self.sum >> -shift } else { self.sum << shift };
-            let earlier = if layout.accumulates.holds(io.values) { place.into.get(io.values) } else { 0 };
-            place.into.set(io.values, result.wrapping_add(earlier));
+            let earlier = if layout.accumulates.holds(io.values) { destination.into.get(io.values) } else { 0 };
+            destination.into.set(io.values, result.wrapping_add(earlier));
         }
         for comparison in &layout.comparisons {
             let holds = comparison.when.holds(io.values);

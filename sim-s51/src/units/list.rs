@@ -94,7 +94,7 @@ impl Units {
         Self { list, units, plans: vec![Plan::IDLE; list.placed.len()], sum: Plan::IDLE, shared: Shared::default() }
     }
 
-    /// Those whose plans meet a condition.
+    /// The units whose plans meet a condition.
     #[inline]
     pub fn those(&self, condition: impl Fn(&Plan) -> bool) -> UnitSet {
         self.plans.iter().rfold(0, |set, plan| set << 1 | UnitSet::from(condition(plan)))
@@ -141,7 +141,7 @@ impl Units {
         is_retimed
     }
 
-    /// Notes a timer's overflows after `now`. If that is news, gives the units that count them.
+    /// Records when a timer overflows after `now`. If that has changed, returns the units that count its overflows.
     pub fn set_overflows(&mut self, timer: &'static str, now: Clocks, overflows: Train) -> Option<UnitSet> {
         match self.shared.overflows.iter_mut().find(|(name, _)| *name == timer) {
             Some((_, known)) => {

@@ -74,7 +74,7 @@ const CENTRE: i64 = 2;
 const CYCLE_END: i64 = 3;
 const TURNS: i64 = 4;
 /// A count has at most this many bits.
-const MOST: i64 = 0xff_ffff;
+const HIGHEST_COUNT: i64 = 0xff_ffff;
 
 #[derive(Clone)]
 pub struct Pwm {
@@ -106,7 +106,7 @@ impl Pwm {
     }
 
     /// Whether there are new values to take when the cycle ends.
-    fn has_news(&self, values: &Values) -> bool {
+    fn has_new_values(&self, values: &Values) -> bool {
         let layout = self.layout;
         if layout.load.exists() {
             return layout.load.is_set(values);
@@ -159,7 +159,7 @@ impl Pwm {
 }
 
 fn number(formula: &Formula, values: &Values) -> u32 {
-    formula.value(values).clamp(0, MOST) as u32
+    formula.value(values).clamp(0, HIGHEST_COUNT) as u32
 }
 
 impl Unit for Pwm {
@@ -184,7 +184,7 @@ impl Unit for Pwm {
         for (channel, &duty) in layout.channels.iter().zip(&self.duties) {
             io.raise(channel.flag, self.counter.reaches(self.mirror(duty)) <= io.now);
         }
-        if self.counter.pass(io.now) != 0 && self.has_news(io.values) {
+        if self.counter.pass(io.now) != 0 && self.has_new_values(io.values) {
             self.load(io.values);
         }
         layout.count.set(io.values, self.mirror(self.counter.count()));
@@ -209,7 +209,7 @@ impl Unit for Pwm {
             }
             io.book_setting(channel.flag, self.counter.reaches(self.mirror(self.duties[n])));
         }
-        if self.has_news(io.values) {
+        if self.has_new_values(io.values) {
             io.plan.book_flag(self.counter.cycle_end());
         }
         io.book_setting(layout.flag, self.events(&layout.event, &layout.event_channel, io.values).nth(self.skipped));

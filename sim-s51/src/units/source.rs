@@ -89,7 +89,7 @@ impl Source {
         Train { next: now + Clocks(left as u64), period: Clocks(period) }
     }
 
-    /// The same while `is_running`, and none otherwise.
+    /// [`Self::pulses`] if `is_running`, and no pulses otherwise.
     #[inline]
     pub fn pulses_while(&self, is_running: bool, io: &mut Io, current: Train) -> Train {
         if is_running { self.pulses(io, current) } else { Train::NONE }

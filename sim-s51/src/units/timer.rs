@@ -16,7 +16,8 @@ table! {
         /// Without these registers the count is hidden, and begins at the reload value whenever the timer starts.
         count: Fields = none(),
         bits: u8 = 16,
-        /// Without it, writes to the count go to a hidden reload register, and to the count only while it is stopped.
+        /// The count after an overflow. Without this key, a write to the count sets a hidden reload register, and
+        /// reaches the count itself only while the timer is stopped.
         reload: Formula = just(-1),
         /// Unless this is negative, the flag is set at this count and not at an overflow.
         compare: Formula = just(-1),

@@ -174,14 +174,14 @@ impl Plan {
         self.next = self.next.min(at);
     }
 
-    /// Books one that sets or clears a flag.
+    /// Books a call of `sync` that sets or clears a flag.
     #[inline]
     pub fn book_flag(&mut self, at: Clocks) {
         self.book(at);
         self.flags_at = self.flags_at.min(at);
     }
 
-    /// Books one that resets or wakes the chip, or ends a transfer.
+    /// Books a call of `sync` that resets or wakes the chip, or ends a transfer.
     #[inline]
     pub fn book_urgent(&mut self, at: Clocks) {
         self.book_flag(at);
@@ -195,7 +195,7 @@ impl Plan {
         self.drive_with_latch(pin, is_high, until);
     }
 
-    /// The same, but the pin is also low while its latch is.
+    /// Like [`Self::drive`], but the pin is also low while its latch is.
     #[inline]
     pub fn drive_with_latch(&mut self, pin: Pins, is_high: bool, until: Clocks) {
         if pin != 0 {
@@ -283,7 +283,7 @@ impl Io<'_, '_> {
         self.bus.wiring.timebase.frequency()
     }
 
-    /// Whether a pin is high. No pin is.
+    /// Whether a pin is high. A signal that has no pin counts as high.
     #[inline]
     pub fn is_high(&self, pin: Pins) -> bool {
         !self.levels & pin == 0

@@ -58,6 +58,17 @@ fn a_file_takes_names_from_a_header_and_adds_to_them() {
 }
 
 #[test]
+fn the_page_of_movx_may_lie_in_the_high_bits_of_a_register() {
+    let model = read("based_on = '8052'\nregisters.PAGE = 0xe8\nmemory.movx_page = 'PAGE.5:4'").unwrap();
+    let mut machine = Machine::new(model, Setup::default());
+    // MOV PAGE,#0xef; MOV R0,#7; MOV A,#0x5a; MOVX @R0,A; SJMP $.
+    poke(&mut machine, ROM, 0, &[0x75, 0xe8, 0xef, 0x78, 7, 0x74, 0x5a, 0xf2, 0x80, 0xfe]);
+    machine.poke(XRAM.cell(0x207), 0);
+    machine.run(&Goal::until(Clocks(200)));
+    assert_eq!(machine.peek(XRAM.cell(0x207)), 0x5a);
+}
+
+#[test]
 fn a_file_may_be_saved_as_windows_does() {
     let text = "\u{feff}based_on = \"8052\"\r\n[memory]\r\nflash = 1024\r\n";
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -77,6 +88,8 @@ fn mistakes_have_their_file_and_line() {
         ("[unmodelled]\nit = 'TR0 && TRO'", "3: unknown register or bit `TRO`; did you mean `TR0`?"),
         ("[timing.clocks]\n'MUL A,Rn' = 1", "3: no instruction has the form `MUL A,Rn`"),
         ("[interrupts.sources]\nx = { vector = 0x0b }", "3: `timer0` has this vector too"),
+        ("units.timers.dividers = [12, 256]", "2: `dividers` must be from 0 to 255 clocks"),
+        ("units.timers.dividers = [12, 12, 12]", "2: `dividers` must be a list of at most 2"),
         ("header = “my.h”", "2: write straight quotes (\"), not curly ones"),
         ("header = 'other.h'", "2: the header has TH0 at 0x9c, and the chip that this one is based on at 0x8c"),
     ] {
