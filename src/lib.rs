@@ -29,13 +29,13 @@ pub mod cli;
 use std::path::{Path, PathBuf};
 
 pub use blessim_core::{Clocks, Family, Goal};
-use blessim_core::{Machine, Setup, backend::Engine};
+use blessim_core::{Setup, backend::Engine};
 pub use blessim_debug as debug;
 pub use blessim_debug::value::Value;
 pub use blessim_debug::{Debugger, Error, Reason, Result, Run, Snapshot};
 pub use blessim_driver as driver;
 pub use blessim_jit::backend;
-use blessim_parts::BoardPlan;
+use blessim_parts::assemble;
 
 /// The simulators. A new MCU is one more entry here.
 pub static FAMILIES: &[&Family] = &[&blessim_s51::FAMILY, &blessim_z80::FAMILY, &blessim_stm8::FAMILY];
@@ -63,17 +63,9 @@ pub struct Hardware {
 impl Hardware {
     /// A debugger on such a machine, with no firmware yet.
     pub fn switch_on(&self) -> Result<Debugger> {
-        let plan = self.board.as_deref().map(|path| BoardPlan::read(path, path)).transpose().map_err(Error::new)?;
-        let model = match (&self.chip, &plan) {
-            (Some(chip), _) if let Some(family) = FAMILIES.iter().find(|it| it.name == chip) => &family.models[0],
-            (Some(chip), _) => Family::of_chip(FAMILIES, chip, Path::new("")).map_err(Error::new)?.1,
-            (None, Some(plan)) if let Some((_, model)) = plan.model(FAMILIES).map_err(Error::new)? => model,
-            _ => return Err(Error::new("name a chip, or a board file that names one")),
-        };
-        let frequency = self.frequency.or(plan.as_ref().and_then(BoardPlan::clock));
-        let setup = Setup { seed: self.seed, frequency, backend: backend(Engine::Auto), ..Setup::default() };
-        let mut machine = Machine::new(model, setup);
-        plan.iter().try_for_each(|plan| plan.wire(&mut machine)).map_err(Error::new)?;
+        let Self { chip, board, frequency, seed } = self;
+        let setup = Setup { seed: *seed, frequency: *frequency, backend: backend(Engine::Auto), ..Setup::default() };
+        let mut machine = assemble(FAMILIES, chip.as_deref(), board.as_deref(), setup).map_err(Error::new)?;
         machine.keep_timeline(backend, Engine::Auto);
         Ok(Debugger::new(machine))
     }

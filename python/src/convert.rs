@@ -15,21 +15,21 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFloat, PyList, PySequence, PyString, PyTuple};
 
 pub use self::pointer::Pointer;
-use crate::bench::Bench;
 use crate::error::Result;
+use crate::handle::Handle;
 
 /// Lists and dictionaries may be inside each other this deep.
 const DEEPEST: usize = 64;
 
-pub fn to_python<'py>(py: Python<'py>, bench: &Bench, value: &Value) -> Result<Bound<'py, PyAny>> {
+pub fn to_python<'py>(py: Python<'py>, handle: &Handle, value: &Value) -> Result<Bound<'py, PyAny>> {
     let list = |items: &[Value]| -> Result<_> {
-        let items = items.iter().map(|item| to_python(py, bench, item)).collect::<Result<Vec<_>>>()?;
+        let items = items.iter().map(|item| to_python(py, handle, item)).collect::<Result<Vec<_>>>()?;
         Ok(PyList::new(py, items)?.into_any())
     };
     let dictionary = |fields: &mut dyn Iterator<Item = (&str, &Value)>| -> Result<_> {
         let dictionary = PyDict::new(py);
         for (name, value) in fields {
-            dictionary.set_item(name, to_python(py, bench, value)?)?;
+            dictionary.set_item(name, to_python(py, handle, value)?)?;
         }
         Ok(dictionary.into_any())
     };
@@ -41,10 +41,10 @@ pub fn to_python<'py>(py: Python<'py>, bench: &Bench, value: &Value) -> Result<B
         Value::List(items) => list(items)?,
         Value::Fields(fields) => dictionary(&mut fields.iter().map(|(name, value)| (&**name, value)))?,
         Value::Pointer(pointer) if pointer.is_null() => py.None().into_bound(py),
-        Value::Pointer(pointer) => Pointer::new(bench.clone(), pointer.clone()).into_bound_py_any(py)?,
+        Value::Pointer(pointer) => Pointer::new(handle.clone(), pointer.clone()).into_bound_py_any(py)?,
         Value::Data(data) if is_of_bytes(&data.ty) => PyBytes::new(py, &data.bytes).into_any(),
         Value::Data(data) => {
-            let (members, values) = (parts(&data.ty), bench.with(|it| Ok(data.elements(&it.target.program)))?);
+            let (members, values) = (parts(&data.ty), handle.with(|it| Ok(data.elements(&it.target.program)))?);
             match data.ty {
                 Type::Array(..) => list(&values)?,
                 _ => dictionary(&mut members.iter().map(|member| &*member.name).zip(&values))?,
@@ -92,16 +92,16 @@ fn nested(object: &Bound<PyAny>, depth: usize) -> Result<Value> {
 }
 
 /// Calls the Python function that stands in for one of the firmware's.
-pub fn answer(function: &Bound<PyAny>, bench: &Bench, call: &StubCall) -> Result {
+pub fn answer(function: &Bound<PyAny>, handle: &Handle, call: &StubCall) -> Result {
     let py = function.py();
-    let arguments = call.arguments.iter().map(|value| to_python(py, bench, value)).collect::<Result<Vec<_>>>()?;
+    let arguments = call.arguments.iter().map(|value| to_python(py, handle, value)).collect::<Result<Vec<_>>>()?;
     let result = function.call1(PyTuple::new(py, arguments)?)?;
     let result = match call.function.signature.result {
         Type::Void => None,
         Type::Pointer(_) => Some(from_python(&result)?),
         _ => (!result.is_none()).then(|| from_python(&result)).transpose()?,
     };
-    bench.with(|debugger| call.answer(&mut debugger.target, result.as_ref()))
+    handle.with(|debugger| call.answer(&mut debugger.target, result.as_ref()))
 }
 
 /// A time as text such as `"10 ms"`, in seconds, or as a `timedelta`.

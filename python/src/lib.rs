@@ -1,11 +1,11 @@
 //! The Python module: a thin front end on the debugger.
 //!
-//! `bench` holds a debugger and carries its runs out. `machine` and `serial` are Python's classes, and `convert`
+//! `handle` holds a debugger and carries its runs out. `machine` and `serial` are Python's classes, and `convert`
 //! turns values into Python's and back.
 
-mod bench;
 mod convert;
 mod error;
+mod handle;
 mod machine;
 mod serial;
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use blessim::Hardware;
 use blessim_core::Goal;
-use blessim_core::numbers::parse_hertz;
+use blessim_core::numbers::parse_oscillator;
 use blessim_debug::breakpoints::{Breakpoint, Breakpoints};
 use blessim_debug::calls::DEFAULT_LIMIT;
 use blessim_debug::endings::{MainWatch, OnReturn};
@@ -23,18 +23,18 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyTuple};
 
-use crate::bench::{Answer, Bench, Received};
 use crate::convert::{answer, from_python, span, to_python};
 use crate::error::Result;
+use crate::handle::{Answer, Handle, Received};
 use crate::serial::Serial;
 
 /// A chip with firmware in it, perhaps on a board.
 #[pyclass(frozen, module = "blessim")]
-pub struct Machine(Bench);
+pub struct Machine(Handle);
 
 /// All of a machine's state at one moment, with its stubs and breakpoints.
 #[pyclass(frozen, module = "blessim")]
-pub struct Snapshot(Bench, Mutex<blessim::Snapshot>, Received);
+pub struct Snapshot(Handle, Mutex<blessim::Snapshot>, Received);
 
 fn parse(text: &str) -> blessim::Result<Expr> {
     expr::parse(text, 0, Dialect::Script)
@@ -83,8 +83,8 @@ impl Machine {
         coverage: bool,
     ) -> Result<Self> {
         let hertz = |clock: &Bound<PyAny>| {
-            let hertz = parse_hertz(&clock.to_string()).filter(|hertz| (1.0..=4e9).contains(hertz));
-            hertz.ok_or(PyValueError::new_err("the clock is a number of hertz, or a text such as \"12 MHz\""))
+            let hertz = parse_oscillator(&clock.to_string());
+            hertz.map_err(|_| PyValueError::new_err("the clock is a number of hertz, or a text such as \"12 MHz\""))
         };
         let mut debugger = Hardware { chip, board, frequency: clock.map(hertz).transpose()?, seed }.switch_on()?;
         debugger.load(image)?;
@@ -96,7 +96,7 @@ impl Machine {
         }
         hooks.get_mut::<Measurements>().measure_coverage(target, coverage);
         hooks.get_mut::<MainWatch>().watch(target, OnReturn::Stop);
-        Ok(Self(Bench::new(debugger)))
+        Ok(Self(Handle::new(debugger)))
     }
 
     /// The value of an expression: a variable, a register, a pin, a cell or a part's value.
@@ -136,7 +136,7 @@ impl Machine {
         };
         let values = arguments.iter().map(pass).collect::<Result<Vec<_>>>()?;
         self.0.start_up(py)?;
-        let call = self.0.alone(|| {
+        let call = self.0.run_exclusively(|| {
             let (pending, run) = self.0.with(|debugger| debugger.begin_call(function, &values, limit))?;
             match self.0.complete(py, run) {
                 Ok(reason) => self.0.with(|debugger| debugger.finish_call(pending, Ok(reason))),
@@ -161,7 +161,7 @@ impl Machine {
         let stub = match returns {
             Some(function) if function.is_callable() => {
                 let function = function.clone().unbind();
-                let context: Answer = Box::new(move |py, bench, call| answer(function.bind(py), bench, call));
+                let context: Answer = Box::new(move |py, handle, call| answer(function.bind(py), handle, call));
                 Stub { asks: true, context: Some(Arc::new(context)), ..Stub::new(name, object, Vec::new()) }
             }
             _ => match returns.map(from_python).transpose()? {
@@ -289,7 +289,7 @@ impl Machine {
         self.set_key(part, key, true)
     }
 
-    /// Lets go of it.
+    /// Lets go of a part or of one of its keys.
     #[pyo3(signature = (part, key=None))]
     fn release(&self, part: &str, key: Option<&Bound<PyAny>>) -> Result {
         self.set_key(part, key, false)
@@ -298,7 +298,7 @@ impl Machine {
     /// The first serial line.
     #[getter]
     fn serial(&self) -> Serial {
-        Serial { bench: self.0.clone(), line: 0 }
+        Serial { handle: self.0.clone(), line: 0 }
     }
 
     /// A serial line, from 0 to 3.
@@ -309,8 +309,8 @@ impl Machine {
 
     /// Takes a snapshot.
     fn snapshot(&self) -> Snapshot {
-        let inside = self.0.lock();
-        Snapshot(self.0.clone(), inside.debugger.snapshot().into(), inside.received.clone())
+        let session = self.0.lock();
+        Snapshot(self.0.clone(), session.debugger.snapshot().into(), session.received.clone())
     }
 
     /// Goes back to a snapshot of this machine. Coverage stays.
@@ -318,9 +318,9 @@ impl Machine {
         if !self.0.is(&snapshot.0) {
             return Err(Error::new("this is a snapshot of another machine").into());
         }
-        let mut inside = self.0.lock_at_rest()?;
-        inside.debugger.restore(&snapshot.1.lock().unwrap_or_else(PoisonError::into_inner));
-        inside.received = snapshot.2.clone();
+        let mut session = self.0.lock_while_stopped()?;
+        session.debugger.restore(&snapshot.1.lock().unwrap_or_else(PoisonError::into_inner));
+        session.received = snapshot.2.clone();
         Ok(())
     }
 

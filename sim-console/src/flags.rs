@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use blessim_core::backend::Engine;
-use blessim_core::numbers::parse_hertz;
+use blessim_core::numbers::parse_oscillator;
 use clap::ArgAction;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -21,7 +21,7 @@ pub struct Flags {
     #[arg(short = 't', value_name = "TYPE")]
     pub(crate) chip: Option<String>,
     /// The oscillator in hertz, as in 12M or 32.768k [default: 11059200]
-    #[arg(short = 'X', value_name = "FREQUENCY", value_parser = parse_frequency)]
+    #[arg(short = 'X', value_name = "FREQUENCY", value_parser = parse_oscillator)]
     pub(crate) frequency: Option<f64>,
     /// Decide what RAM holds at power-up [default: 0]
     #[arg(short = 'R', value_name = "SEED")]
@@ -148,12 +148,6 @@ pub fn engine_parser() -> impl TypedValueParser<Value = Engine> {
 
 fn left_out(_: &str) -> std::result::Result<String, &'static str> {
     Err("this flag of µCsim is left out of blessim")
-}
-
-pub(crate) fn parse_frequency(text: &str) -> std::result::Result<f64, String> {
-    parse_hertz(text)
-        .filter(|hertz| (1.0..=4e9).contains(hertz))
-        .ok_or("write a frequency from 1 to 4000M, such as 11.0592M".into())
 }
 
 /// The keys and values of a list such as `in=a,out=b,raw`.

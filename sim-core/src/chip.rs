@@ -73,9 +73,9 @@ impl<'a> Loader<'a> {
         self.describe(source)
     }
 
-    /// Reads a user's file. Errors call it `name`.
+    /// Reads a user's file. Errors call it `name`, whose folders may be parted by `\` on any system.
     pub fn users(&mut self, folder: &Path, name: &Path) -> Result<&'static dyn Design> {
-        let source = self.open(folder.join(name), name.into())?;
+        let source = self.open(folder.join(name.to_string_lossy().replace('\\', "/")), name.into())?;
         self.describe(source)
     }
 

@@ -32,6 +32,12 @@ pub fn parse_hertz(text: &str) -> Option<f64> {
     }
 }
 
+/// The same for a chip's oscillator, which must be from 1 Hz to 4 GHz.
+pub fn parse_oscillator(text: &str) -> Result<f64, &'static str> {
+    let hertz = parse_hertz(text).filter(|hertz| (1.0..=4e9).contains(hertz));
+    hertz.ok_or("write a frequency from 1 to 4000M, such as 11.0592M")
+}
+
 /// Each unit's names and its nanoseconds.
 const UNITS: &[(&[&str], f64)] = &[
     (&["ns", "nsec"], 1.0),

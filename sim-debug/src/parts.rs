@@ -47,7 +47,8 @@ pub fn named(machine: &Machine, name: &str) -> Result<usize> {
 pub fn get(machine: &mut Machine, part: usize, name: &str) -> Result<Value> {
     let name = value_name(machine, part, name)?;
     let value = machine.look_at_part(part, |part, now| part.get(now, name));
-    value.map(from_part).ok_or_else(|| Error::new(format!("{}.{name} can only be set", info(machine, part).name)))
+    let refusal = || Error::new(format!("{} has no `{name}`, as the board file sets it up", info(machine, part).name));
+    value.map(from_part).ok_or_else(refusal)
 }
 
 /// Changes one of them, or an element of one.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use blessim_console::Expected;
 use blessim_core::image::read_text;
+use blessim_core::spelling::explain_syntax;
 use blessim_host::slashed;
 use serde::Deserialize;
 use toml::Spanned;
@@ -111,7 +112,11 @@ impl Settings {
     pub fn load(path: &Path, suite: &Settings, families: Families) -> Result<Self> {
         let text = read_text(path).at(path)?;
         let parsed = toml::from_str::<Self>(&text);
-        let parsed = parsed.map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()));
+        let parsed = parsed.map_err(|error| {
+            let (span, is_toml) = (error.span().unwrap_or_default(), text.parse::<toml::Table>().is_ok());
+            let message = if is_toml { error.message() } else { explain_syntax(&text, span.start, error.message()) };
+            (span, message.to_owned())
+        });
         parsed.and_then(|settings| settings.check(suite, families).map(|()| settings)).map_err(|(span, message)| {
             let before = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
             let quoted = text.lines().nth(before).unwrap_or_default();

@@ -34,7 +34,7 @@ pub struct Controls {
     pub knobs: Vec<Knob>,
     /// Which knob the arrows turn.
     pub chosen: usize,
-    /// While the mouse holds the last key that was tapped.
+    /// Whether the mouse button is down, which keeps the tapped key down.
     pub is_clicking: bool,
     /// The key that is being tapped, the keys that wait for it, and when the next step is due.
     tapped: Option<usize>,
@@ -51,7 +51,7 @@ fn set(machine: &mut Machine, knob: &Knob, value: Value) -> bool {
     machine.act_on_part(knob.part, Arc::new(Act::Set { name: knob.name, index: None, value })).is_ok()
 }
 
-/// A part's keys, which it makes known by its values.
+/// A part's keys. A button has the value `pressed`, a remote control has `codes`, and a keypad has `labels`.
 fn keys_of(machine: &mut Machine, part: usize) -> Vec<Key> {
     let key = |row, label, name| Key { part, row, label, name, shortcut: None, is_down: false };
     let mut keys = Vec::new();

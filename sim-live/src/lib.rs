@@ -11,10 +11,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use blessim_core::backend::{Engine, Factory};
-use blessim_core::numbers::parse_hertz;
-use blessim_core::{Family, Machine, Setup};
+use blessim_core::numbers::parse_oscillator;
+use blessim_core::{Family, Setup};
 use blessim_debug::Debugger;
-use blessim_parts::BoardPlan;
+use blessim_parts::assemble;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, DisableMouseCapture, EnableMouseCapture};
 use ratatui::crossterm::execute;
@@ -34,14 +34,10 @@ pub struct RunArgs {
     #[arg(short = 't', value_name = "CHIP")]
     chip: Option<String>,
     /// The oscillator, in place of the board file's
-    #[arg(short = 'X', value_name = "FREQUENCY", value_parser = frequency)]
+    #[arg(short = 'X', value_name = "FREQUENCY", value_parser = parse_oscillator)]
     frequency: Option<f64>,
     /// The firmware
     image: PathBuf,
-}
-
-fn frequency(text: &str) -> Result<f64, &'static str> {
-    parse_hertz(text).filter(|hertz| (1.0..=4e9).contains(hertz)).ok_or("write a frequency, such as 11.0592M")
 }
 
 impl RunArgs {
@@ -60,16 +56,8 @@ impl RunArgs {
     }
 
     fn switch_on(&self, families: &[&Family], backend: Factory) -> Result<Debugger, String> {
-        let plan = self.board.as_deref().map(|path| BoardPlan::read(path, path)).transpose()?;
-        let chip = match (&self.chip, &plan) {
-            (Some(name), _) => Some(Family::of_chip(families, name, "".as_ref())?),
-            (None, Some(plan)) => plan.model(families)?,
-            (None, None) => None,
-        };
-        let (_, model) = chip.ok_or("name the chip, with `chip` in the board file or with -t")?;
-        let frequency = self.frequency.or(plan.as_ref().and_then(BoardPlan::clock));
-        let mut machine = Machine::new(model, Setup { frequency, backend: backend(Engine::Auto), ..Setup::default() });
-        plan.iter().try_for_each(|plan| plan.wire(&mut machine))?;
+        let setup = Setup { frequency: self.frequency, backend: backend(Engine::Auto), ..Setup::default() };
+        let machine = assemble(families, self.chip.as_deref(), self.board.as_deref(), setup)?;
         let mut debugger = Debugger::new(machine);
         debugger.load(&self.image).map_err(|error| error.to_string())?;
         Ok(debugger)

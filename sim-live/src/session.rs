@@ -27,8 +27,8 @@ pub struct Session {
     /// Whether typing goes to the serial line, and not to the board's keys.
     pub is_typing: bool,
     pub is_paused: bool,
-    /// The last loss, or why the firmware stopped.
-    pub news: String,
+    /// The line under the panels: the last thing that a part has lost, or why the firmware stopped.
+    pub notice: String,
     /// The share of real time that the firmware gets.
     pub speed: f64,
     power_up: Snapshot,
@@ -45,7 +45,7 @@ impl Session {
             controls,
             lines: [Vec::new()].into(),
             is_paused: false,
-            news: String::new(),
+            notice: String::new(),
             speed: 1.0,
         }
     }
@@ -59,7 +59,7 @@ impl Session {
     pub fn restart(&mut self) {
         self.debugger.restore(&self.power_up);
         self.controls = Controls::find(&mut self.debugger.target.machine);
-        (self.lines, self.news, self.is_paused) = ([Vec::new()].into(), String::new(), false);
+        (self.lines, self.notice, self.is_paused) = ([Vec::new()].into(), String::new(), false);
     }
 
     /// Runs the firmware for the time that has passed on the host.
@@ -77,7 +77,7 @@ impl Session {
             self.take_messages();
             if reason != Reason::Goal {
                 self.is_paused = reason != Reason::Watchdog;
-                self.news = describe::why_stopped(&mut self.debugger.target, &reason, Span::Time(step));
+                self.notice = describe::why_stopped(&mut self.debugger.target, &reason, Span::Time(step));
             }
             left -= step;
         }
@@ -98,7 +98,7 @@ impl Session {
                     }) = note.downcast_ref()
                     {
                         let name = &self.debugger.target.machine.circuit().layout().parts[*part].name;
-                        self.news = format!("{name}, at {time}: {text}");
+                        self.notice = format!("{name}, at {time}: {text}");
                     }
                 }
             }

@@ -9,23 +9,23 @@ use ratatui::widgets::{Block, BorderType, Paragraph};
 use crate::panels::{self, Panel};
 use crate::session::Session;
 
-/// The least that the serial line gets, with its frame.
+/// The fewest rows that the serial line's panel gets, including its border.
 const SERIAL_ROWS: u16 = 3;
 
-/// Gives where the board's keys are.
+/// Draws the screen. Returns the number and the area of each key of the board, for the mouse.
 pub fn draw(frame: &mut Frame, session: &mut Session) -> Vec<(usize, Rect)> {
     let one = Constraint::Length(1);
-    let [top, middle, news, help] = Layout::vertical([one, Constraint::Fill(1), one, one]).areas(frame.area());
+    let [top, middle, notice, help] = Layout::vertical([one, Constraint::Fill(1), one, one]).areas(frame.area());
     frame.render_widget(status(session), top);
-    frame.render_widget(session.news.as_str().yellow(), news);
+    frame.render_widget(session.notice.as_str().yellow(), notice);
     let tab = if session.is_typing { "Tab: type on the board" } else { "Tab: type on the serial line" };
     frame.render_widget(format!("^C: quit  ^P: pause  ^R: restart  Alt-key: hold  {tab}").dim(), help);
 
     let board = Rect { height: middle.height.saturating_sub(SERIAL_ROWS), ..middle };
     let panels = panels::all(&mut session.debugger.target.machine, &session.controls, board.as_size());
     let (key_areas, bottom) = draw_panels(frame, panels, board);
-    if bottom > board.bottom() && session.news.is_empty() {
-        frame.render_widget("Some parts are cut off: make the terminal larger".yellow(), news);
+    if bottom > board.bottom() && session.notice.is_empty() {
+        frame.render_widget("Some parts are cut off: make the terminal larger".yellow(), notice);
     }
     let y = bottom.min(board.bottom());
     draw_serial(frame, session, Rect { y, height: middle.bottom() - y, ..middle });

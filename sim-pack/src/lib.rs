@@ -31,12 +31,26 @@ pub fn pack(text: &str) -> Result<String, Mistake> {
     let mut packer = Packer { packed: MARK.into(), line_ends };
     let table = DeTable::parse(text).map_err(|error| {
         let at = error.span().map_or(0, |span| span.start);
-        let rest_of_line = text[text.floor_char_boundary(at)..].lines().next().unwrap_or_default();
-        let is_curly = rest_of_line.contains(['“', '”', '‘', '’']);
-        packer.mistake(at, if is_curly { "write straight quotes (\"), not curly ones" } else { error.message() })
+        packer.mistake(at, explain_syntax(text, at, error.message()))
     })?;
     packer.value(&Spanned::new(0..0, DeValue::Table(table.into_inner())))?;
     Ok(packer.packed)
+}
+
+/// What to say of a TOML text that the parser has refused at the byte `at`, with `message`.
+///
+/// Text that is copied from a web page or a word processor has characters that look right and are not, and the
+/// parser's message does not name them.
+pub fn explain_syntax<'a>(text: &str, at: usize, message: &'a str) -> &'a str {
+    let rest = &text[text.floor_char_boundary(at)..];
+    let rest_of_code = rest.split(['\n', '#']).next().unwrap_or_default();
+    if rest_of_code.contains(['“', '”', '‘', '’']) {
+        "write straight quotes (\"), not curly ones"
+    } else if rest_of_code.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "this line has a no-break or wide space; write a plain one"
+    } else {
+        message
+    }
 }
 
 /// For a build script: packs each file of a folder into `OUT_DIR`, under its own name.

@@ -9,7 +9,8 @@ use std::fmt;
 use std::ops::Range;
 
 use blessim_core::circuit::{ChipPort, Circuit, PartInfo};
-use blessim_core::numbers::parse_hertz;
+use blessim_core::numbers::parse_oscillator;
+use blessim_core::spelling::{explain_syntax, unknown};
 use blessim_core::{AreaInfo, DeviceSetting, Machine, Time};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -55,11 +56,9 @@ impl Error {
         Self { span, message: message.to_string() }
     }
 
-    /// `name` is no `what`, but may be a slip for one of `known`.
+    /// Says that there is no `what` with this `name`, and suggests one of `known` if that is near.
     fn unknown<'a>(span: Range<usize>, what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let distance = |known: &&str| strsim::osa_distance(&name.to_lowercase(), &known.to_lowercase());
-        let hint = known.into_iter().min_by_key(distance).map(|near| format!("; did you mean `{near}`?"));
-        Self::new(span, format!("unknown {what} `{name}`{}", hint.unwrap_or_default()))
+        Self::new(span, unknown(what, name, known))
     }
 
     /// The line of `text` that it is about, from 1.
@@ -71,18 +70,20 @@ impl Error {
 impl<'a> BoardFile<'a> {
     /// Reads a file whose parts are of these kinds.
     pub fn parse(text: &'a str, kinds: &[&'static Kind]) -> Result<Self, Error> {
-        let table = DeTable::parse(text).map_err(|error| Error::new(error.span().unwrap_or(0..0), error.message()))?;
+        let table = DeTable::parse(text).map_err(|error| {
+            let span = error.span().unwrap_or(0..0);
+            Error::new(span.clone(), explain_syntax(text, span.start, error.message()))
+        })?;
         let mut file = Self { chip: None, clock: None, entries: Vec::new() };
         for (key, value) in table.into_inner() {
             let (name, span) = (Spanned::new(key.span(), key.get_ref().to_string()), value.span());
             match (name.get_ref().as_str(), value.into_inner()) {
                 (_, DeValue::Table(table)) => file.entries.push(Entry::new(name, table, kinds)?),
-                ("chip", value) => file.chip = keys::spelling(&value).map(|chip| Spanned::new(span, chip)),
-                ("clock", value) => {
-                    let hertz = keys::spelling(&value).and_then(|text| parse_hertz(&text));
-                    let hertz = hertz.filter(|hertz| (1.0..=4e9).contains(hertz));
-                    file.clock = Some(hertz.ok_or(Error::new(span, "write a frequency, such as \"11.0592 MHz\""))?);
+                ("chip", value) => {
+                    let refusal = Error::new(span.clone(), "`chip` must be a name in quotes, such as \"AT89S52\"");
+                    file.chip = Some(Spanned::new(span, keys::spelling(&value).ok_or(refusal)?));
                 }
+                ("clock", value) => file.clock = Some(read_clock(&value).map_err(|why| Error::new(span, why))?),
                 (other, _) => return Err(Error::unknown(name.span(), "key", other, ["chip", "clock"])),
             }
         }
@@ -112,7 +113,7 @@ impl<'a> BoardFile<'a> {
         self.build_all(ports, areas).map(|(circuit, _)| circuit)
     }
 
-    /// The same, with the devices that the chip's family is to attach.
+    /// Like [`Self::build`], but also returns the devices that the chip's family must attach itself.
     fn build_all(&self, ports: &[ChipPort], areas: &[AreaInfo]) -> Result<(Circuit, Vec<Device<'_>>), Error> {
         let (mut addresses, mut devices) = (Addresses::new(areas), Vec::new());
         let outputs = self.parts().flat_map(|(name, kind)| kind.outputs.iter().map(move |pin| format!("{name}.{pin}")));
@@ -141,6 +142,17 @@ impl<'a> BoardFile<'a> {
         }
         Ok((circuit, devices))
     }
+}
+
+/// The value of `clock`, in hertz.
+fn read_clock(value: &DeValue) -> Result<f64, String> {
+    let text = keys::spelling(value).unwrap_or_default();
+    let hertz = parse_oscillator(text.trim()).map_err(|_| "write a frequency, such as \"11.0592 MHz\"")?;
+    // People who write `clock = 12` mean megahertz.
+    if hertz < 1000.0 && text.trim().parse::<f64>().is_ok() {
+        return Err(format!("`clock` needs a unit: write \"{hertz} MHz\", or \"{hertz} Hz\" if it is that slow"));
+    }
+    Ok(hertz)
 }
 
 impl<'a> Entry<'a> {
@@ -173,6 +185,15 @@ mod tests {
             ("[a]\npart = '74hc138'\nselect = 'P4.0-2'", "3: unknown pin `P4.0`; did you mean `P0.0`?"),
             ("[a]\npart = '74hc138'\nselect = 'P1.0-3'", "3: `select` needs 3 wires, not 4"),
             ("\n[a]\npart = '74hc138'", "2: [a] needs `select`"),
+            ("[a]\npart = 'thermostat'", "2: unknown part `thermostat`"),
+            ("[a]\npart = 'ｋｅｙｐａｄ'", "2: unknown part `ｋｅｙｐａｄ`"),
+            ("[a]\npart = “led”", "2: write straight quotes (\"), not curly ones"),
+            ("[a]\npart =\u{a0}'led'", "2: this line has a no-break or wide space; write a plain one"),
+            ("[a]\npart\u{3000}= 'led'", "2: this line has a no-break or wide space; write a plain one"),
+            ("chip = ['8052']", "1: `chip` must be a name in quotes, such as \"AT89S52\""),
+            ("clock = 11.0592", "1: `clock` needs a unit: write \"11.0592 MHz\", or \"11.0592 Hz\" if it is that slow"),
+            ("clock = '100 Hz'", "accepted"),
+            ("clock = 32_768", "accepted"),
         ] {
             assert_eq!(refusal(text), expected);
         }

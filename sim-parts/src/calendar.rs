@@ -24,7 +24,7 @@ pub struct Calendar {
     registers: [u8; 7],
     /// The bit of the hours that makes them count to twelve.
     twelve_hours: u8,
-    /// When the second that they show began.
+    /// The start of the second that the registers show.
     since: Time,
 }
 
@@ -64,7 +64,7 @@ impl Calendar {
         self.registers[0] & HALT != 0
     }
 
-    /// When some second began.
+    /// The start of a recent second. All others start a whole number of seconds from it.
     pub fn phase(&self) -> Time {
         self.since
     }
@@ -84,7 +84,7 @@ impl Calendar {
         }
     }
 
-    /// [`TIME`].
+    /// The value [`TIME`], at a moment.
     pub fn get(mut self, now: Time) -> Value {
         self.catch_up(now);
         let [second, minute, _, _, date, month, year] = self.registers;
@@ -139,7 +139,7 @@ impl Calendar {
         }
     }
 
-    /// From 0 to 23, in BCD.
+    /// The hour from 0 to 23, in BCD, whether the clock counts twelve hours or 24.
     fn hour(&self) -> u8 {
         match self.registers[2] {
             hours if hours & self.twelve_hours == 0 => hours,

@@ -20,4 +20,4 @@ mod tests;
 
 pub use board_file::{BoardFile, Error, Keys, Kind};
 pub use parts::KINDS;
-pub use plan::BoardPlan;
+pub use plan::{BoardPlan, assemble};

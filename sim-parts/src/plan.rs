@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use blessim_core::image::read_text;
-use blessim_core::{Family, Machine, Model};
+use blessim_core::{Family, Machine, Model, Setup};
 use toml::Spanned;
 
 use crate::board_file::{BoardFile, Error};
@@ -31,7 +31,7 @@ impl BoardPlan {
         Ok(Self { folder, ..Self::parse(text, &name.to_string_lossy())? })
     }
 
-    /// The same, for a text.
+    /// Reads a board file's text. Messages call it `name`.
     pub fn parse(text: String, name: &str) -> Result<Self, String> {
         if text.len() > LARGEST {
             return Err(format!("{name} is larger than the limit of 1 MiB for a board file"));
@@ -62,4 +62,27 @@ impl BoardPlan {
     fn place(&self, error: Error) -> String {
         format!("{}:{}: {}", self.name, error.line(&self.text), error.message)
     }
+}
+
+/// Makes a machine from a chip's name, a board file, or both.
+///
+/// `chip` is a name as after `-t`, or a family's for its usual chip. It overrides the board file's, and so does a
+/// frequency in `setup`.
+pub fn assemble(
+    families: &[&Family],
+    chip: Option<&str>,
+    board: Option<&Path>,
+    setup: Setup,
+) -> Result<Machine, String> {
+    let plan = board.map(|path| BoardPlan::read(path, path)).transpose()?;
+    let model = match (chip, &plan) {
+        (Some(chip), _) if let Some(family) = families.iter().find(|family| family.name == chip) => &family.models[0],
+        (Some(chip), _) => Family::of_chip(families, chip, Path::new(""))?.1,
+        (None, Some(plan)) if let Some((_, model)) = plan.model(families)? => model,
+        _ => return Err("name the chip, or a board file that has `chip`".into()),
+    };
+    let frequency = setup.frequency.or(plan.as_ref().and_then(BoardPlan::clock));
+    let mut machine = Machine::new(model, Setup { frequency, ..setup });
+    plan.iter().try_for_each(|plan| plan.wire(&mut machine))?;
+    Ok(machine)
 }

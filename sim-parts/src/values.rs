@@ -42,7 +42,7 @@ pub fn bytes(name: &str, value: &Value) -> Result<Vec<u8>, String> {
     }
 }
 
-/// Those bytes with their addresses in a memory of this size, from `index` or else from its start.
+/// The [`bytes`] of a value, each with its address in a memory of `size` bytes. They start at `index`, or else at 0.
 pub fn placed(
     size: usize,
     name: &str,
@@ -56,7 +56,7 @@ pub fn placed(
     Ok((start..).zip(bytes))
 }
 
-/// Stores them.
+/// Stores the [`bytes`] of a value in a memory, from `index` or else from its start.
 pub fn store(memory: &mut [u8], name: &str, index: Option<usize>, value: &Value) -> Result<(), String> {
     placed(memory.len(), name, index, value)?.for_each(|(address, byte)| memory[address] = byte);
     Ok(())

@@ -172,3 +172,24 @@ fn a_baseline_in_picoseconds_keeps_its_scale() {
     desk.run("blessim test --bless", "");
     assert!(desk.read("baselines/s51/pin/pin.vcd").starts_with("$timescale 100ns $end"));
 }
+
+#[test]
+fn a_z80s_device_needs_ports_of_its_own() {
+    let desk = Desk::new();
+    for (family, at, message) in [
+        ("z80", "rom[0x80]", "board.toml:2: [uart] can only sit at a Z80's ports"),
+        ("z80", "ports[0x80]", "board.toml:3: [out] and [uart] both sit at this address"),
+        ("s51", "ports[0x80]", "board.toml:2: this chip has no `ports`"),
+    ] {
+        let others = "out = { part = '74hc573', at = 'ports[0x87]' }";
+        desk.write("board.toml", format!("\nuart = {{ part = '16550', at = '{at}' }}\n{others}"));
+        desk.run(&format!("blessim {family} --board board.toml"), "").fails(2, message);
+    }
+}
+
+#[test]
+fn curly_quotes_in_a_suites_settings_are_named() {
+    let desk = Desk::new();
+    desk.write("blessim.toml", "board = “board.toml”");
+    desk.run("blessim test", "").fails(2, "blessim.toml:1: write straight quotes");
+}

@@ -9,19 +9,19 @@ use blessim_program::Type;
 use pyo3::prelude::*;
 
 use super::{from_python, to_python};
-use crate::bench::Bench;
 use crate::error::Result;
+use crate::handle::Handle;
 
 /// A pointer of the firmware's. As a number it is its address, and it can be indexed as in C.
 #[pyclass(frozen, module = "blessim")]
 pub struct Pointer {
-    bench: Bench,
+    handle: Handle,
     pointer: Arc<value::Pointer>,
 }
 
 impl Pointer {
-    pub fn new(bench: Bench, pointer: Arc<value::Pointer>) -> Self {
-        Self { bench, pointer }
+    pub fn new(handle: Handle, pointer: Arc<value::Pointer>) -> Self {
+        Self { handle, pointer }
     }
 
     pub fn value(&self) -> Value {
@@ -56,25 +56,25 @@ impl Pointer {
     }
 
     fn __getitem__<'py>(&self, py: Python<'py>, index: i128) -> Result<Bound<'py, PyAny>> {
-        let value = self.bench.with(|it| data::read(&mut it.target, &self.pointer.object(index)?))?;
-        to_python(py, &self.bench, &value)
+        let value = self.handle.with(|it| data::read(&mut it.target, &self.pointer.object(index)?))?;
+        to_python(py, &self.handle, &value)
     }
 
     fn __setitem__(&self, index: i128, value: &Bound<PyAny>) -> Result {
         let value = from_python(value)?;
-        self.bench.with(|it| data::write(&mut it.target, &self.pointer.object(index)?, &value))
+        self.handle.with(|it| data::write(&mut it.target, &self.pointer.object(index)?, &value))
     }
 
     /// So many bytes, from where it points.
     fn read(&self, count: u32) -> Result<Vec<u8>> {
         let object = self.bytes(count)?;
-        self.bench.with(|it| data::bytes(&mut it.target, &object))
+        self.handle.with(|it| data::bytes(&mut it.target, &object))
     }
 
-    /// Stores bytes there.
+    /// Stores bytes where it points.
     fn write(&self, data: Cow<[u8]>) -> Result {
         let (object, value) = (self.bytes(data.len() as u32)?, Value::List(data.iter().map(|&it| it.into()).collect()));
-        self.bench.with(|it| data::write(&mut it.target, &object, &value))
+        self.handle.with(|it| data::write(&mut it.target, &object, &value))
     }
 
     /// The bytes up to the first NUL.
@@ -82,7 +82,7 @@ impl Pointer {
         let (first, mut text) = (self.bytes(1)?, Vec::new());
         loop {
             let next = first.part(text.len() as u32, &first.ty, None);
-            match self.bench.with(|it| data::bytes(&mut it.target, &next))?[0] {
+            match self.handle.with(|it| data::bytes(&mut it.target, &next))?[0] {
                 0 => return Ok(text),
                 byte => text.push(byte),
             }

@@ -1,12 +1,12 @@
 //! Options, and the rows of the commands that set them and the classes of error.
 
-use blessim_core::numbers::parse_number;
+use blessim_core::numbers::{parse_number, parse_oscillator};
 
 use crate::console::Console;
 use crate::console::error_classes::{ErrorClass, ErrorClasses};
 use crate::console::language::{Args, Command, Format, Word};
 use crate::error::{Error, Result, choose, fail};
-use crate::flags::{parse_frequency, parse_switch};
+use crate::flags::parse_switch;
 use crate::host::SinkId;
 use crate::settings::set_frequency;
 
@@ -127,7 +127,7 @@ fn set_prompt(console: &mut Console, word: Word) -> Result {
 }
 
 fn set_xtal(console: &mut Console, word: Word) -> Result {
-    set_frequency(console, parse_frequency(word.text).map_err(Error::new)?)
+    set_frequency(console, parse_oscillator(word.text).map_err(Error::new)?)
 }
 
 fn find(word: Word) -> Result<usize> {

@@ -2,7 +2,7 @@
 
 use crate::Clocks;
 
-/// It is stopped, running or paused.
+/// A timeout, which is stopped, running or paused.
 #[derive(Clone, Copy, Debug)]
 pub struct Countdown {
     at: Clocks,

@@ -13,7 +13,7 @@ pub enum Key {
     Wrong,
 }
 
-/// Every write closes it, but for the one that completes the pair.
+/// A lock that opens when its two keys are written in a row. Any other write closes it.
 #[derive(Clone, Copy, Debug)]
 pub struct KeyLock {
     keys: [u8; 2],
@@ -48,7 +48,7 @@ impl KeyLock {
         self.opened_at
     }
 
-    /// Whether such a write would leave it as it is.
+    /// Whether a [`Self::write`] of `byte` would change nothing.
     pub fn ignores(&self, byte: u8, gap: Clocks) -> bool {
         match self.first_at {
             Some(_) => gap == Clocks::NEVER && byte == self.keys[0] && byte != self.keys[1],

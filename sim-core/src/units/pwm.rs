@@ -6,7 +6,7 @@ use crate::Clocks;
 /// It counts from 0 to `top` and starts again, or if it is `centred` up to `top` and back down.
 #[derive(Clone, Copy, Debug)]
 pub struct PwmCounter {
-    /// Its steps.
+    /// The pulses that it counts.
     pub clock: Train,
     /// The highest count.
     pub top: u32,
@@ -84,7 +84,7 @@ impl PwmCounter {
         if self.is_falling() { self.count() <= compare } else { self.phase < compare }
     }
 
-    /// When that next changes.
+    /// When the answer of [`Self::is_below`] next changes.
     pub fn next_edge(&self, compare: u32) -> Clocks {
         let is_always_active = if self.centred { compare >= self.top } else { compare > self.top };
         if compare == 0 || is_always_active {

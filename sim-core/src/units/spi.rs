@@ -16,7 +16,7 @@ pub struct SpiFormat {
 /// The edges of SCK in a byte.
 const EDGES: u8 = 16;
 
-/// It sends one byte, and receives one meanwhile.
+/// An SPI master, which sends one byte and receives another meanwhile.
 #[derive(Clone, Copy, Debug)]
 pub struct SpiMaster {
     format: SpiFormat,

@@ -14,7 +14,7 @@ pub struct Addresses<'a> {
 }
 
 /// The memory and the address in a text such as `xram[0x8000]`.
-pub fn split(text: &str) -> Result<(String, u32), String> {
+fn split(text: &str) -> Result<(String, u32), String> {
     let read = || {
         let (memory, address) = text.trim().strip_suffix(']')?.split_once('[')?;
         Some((memory.trim().to_lowercase(), parse_number(address.trim())?.try_into().ok()?))
@@ -25,6 +25,17 @@ pub fn split(text: &str) -> Result<(String, u32), String> {
 impl<'a> Addresses<'a> {
     pub fn new(areas: &'a [AreaInfo]) -> Self {
         Self { areas, taken: Vec::new() }
+    }
+
+    /// Gives a part `count` ports from the one that `text` names, both to read and to write. Returns the first.
+    pub fn take_ports(&mut self, text: &str, count: u32, part: &str) -> Result<u32, String> {
+        let (memory, first) = split(text)?;
+        if !matches!(&*memory, PORTS | "inputs" | "outputs") {
+            return Err(format!("[{part}] can only sit at a Z80's ports, such as \"ports[0x80]\""));
+        }
+        self.take(text, count, Direction::Read, part)?;
+        self.take(text, count, Direction::Write, part)?;
+        Ok(first)
     }
 
     /// Gives a part `count` addresses from the one that `text` names, for reading or for writing.

@@ -10,7 +10,7 @@ use blessim_core::{DeviceSetting, Direction};
 use toml::Spanned;
 use toml::de::DeValue;
 
-use super::addresses::{self, Addresses};
+use super::addresses::Addresses;
 use super::nets::{Netlist, Problem};
 use super::{Entry, Error};
 
@@ -110,7 +110,7 @@ impl<'a, 'b> Keys<'a, 'b> {
         })
     }
 
-    /// A number of wires that is in `counts`.
+    /// The wires that a key names. It is an error if their number is not in `counts`.
     pub fn optional_wires(&mut self, key: &str, counts: RangeInclusive<usize>) -> Result<Option<Vec<Wire>>, Error> {
         let names = self.read(key, "a pin such as \"P1.0\", or a list of them", |value| match value {
             DeValue::Array(items) => items.iter().map(|item| spelling(item.get_ref())).collect(),
@@ -130,7 +130,7 @@ impl<'a, 'b> Keys<'a, 'b> {
         Ok(Some(wires))
     }
 
-    /// The same, for a key that must be given.
+    /// Like [`Self::optional_wires`], for a key that must be given.
     pub fn wires(&mut self, key: &str, counts: RangeInclusive<usize>) -> Result<Vec<Wire>, Error> {
         self.optional_wires(key, counts)?.ok_or_else(|| self.missing(key))
     }
@@ -174,7 +174,7 @@ impl<'a, 'b> Keys<'a, 'b> {
         Ok(self.sits_on_bus_for(Direction::Read, count)? & self.sits_on_bus_for(Direction::Write, count)?)
     }
 
-    /// The same for a part that is only read, or only written. One of each can share an address.
+    /// Like [`Self::sits_on_bus`], for a part that is only read or only written. One of each can share an address.
     pub fn sits_on_bus_for(&mut self, direction: Direction, count: u32) -> Result<bool, Error> {
         let Some(text) = self.text("at")? else { return Ok(false) };
         let window = self.addresses.take(&text, count, direction, self.entry.name.get_ref());
@@ -183,9 +183,11 @@ impl<'a, 'b> Keys<'a, 'b> {
     }
 
     /// Says that the chip's family has the logic of this part, and is to be given its keys as settings.
-    pub fn attach_device(&mut self) -> Result<(), Error> {
+    /// The part takes `count` ports from its `at`.
+    pub fn attach_device(&mut self, count: u32) -> Result<(), Error> {
         let at = self.text("at")?.ok_or_else(|| self.missing("at"))?;
-        let (_, port) = addresses::split(&at).map_err(|message| self.error("at", message))?;
+        let port = self.addresses.take_ports(&at, count, self.entry.name.get_ref());
+        let port = port.map_err(|message| self.error("at", message))?;
         let mut words = format!("at={port}");
         for &(key, _) in self.entry.kind.keys.iter().filter(|key| key.0 != "at") {
             words.extend(self.text(key)?.map(|value| format!(" {key}={}", value.replace(' ', ""))));

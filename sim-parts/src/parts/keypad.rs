@@ -85,7 +85,7 @@ impl Keypad {
         self.rows.iter().chain(&self.columns).copied()
     }
 
-    /// These nets, and all that closed keys join to them.
+    /// `nets`, and every net that is joined to one of them through closed keys.
     fn spread(&self, now: Time, mut nets: Nets) -> Nets {
         for _ in &self.active {
             for (row, column, _) in self.active.iter().filter(|(.., contacts)| contacts.are_closed(now)) {
@@ -100,7 +100,8 @@ impl Keypad {
     fn nets_to_pull(&self, io: &Io) -> Nets {
         let nets_where =
             |test: &dyn Fn(Wire) -> bool| self.wires().filter(|&w| test(w)).fold(0, |nets, w| nets | w.nets());
-        match nets_where(&Wire::is_inverted) {
+        // Ground is the supply through an inverter, and no sign of a resistor that pulls down.
+        match nets_where(&|wire| wire.is_inverted() && wire != Wire::LOW) {
             0 => {
                 let sources = nets_where(&|wire| !io.is_high(wire)) & !self.pulled;
                 self.spread(io.now, sources) & !sources

@@ -32,7 +32,7 @@ pub static KIND: Kind = Kind {
 
 const MOST_KEPT: usize = 0x1_0000;
 const LONGEST_LINE: usize = 1024;
-/// A line that has no end is a picture after so long.
+/// Bytes that no line feed follows become a picture after this much silence.
 const QUIET: Time = Time::ms(83);
 
 #[derive(Clone)]
@@ -44,12 +44,20 @@ struct Line {
     /// 0 for even and 1 for odd.
     parity: Option<u32>,
     stop_bits: u32,
-    /// The frame that is coming in: when it began, its bits from the start bit on, and how many there are.
-    frame: Option<(Time, u32, u32)>,
+    frame: Option<Frame>,
     received: Arc<Vec<u8>>,
     /// The bytes since the last picture, and when the last of them came.
     line: Vec<u8>,
     heard: Time,
+}
+
+/// The frame that is coming in.
+#[derive(Clone, Copy)]
+struct Frame {
+    began: Time,
+    /// The bits that have been sampled, with the start bit in bit 0.
+    bits: u32,
+    count: u32,
 }
 
 fn build(keys: &mut Keys) -> Result<Box<dyn Part>, Error> {
@@ -86,15 +94,16 @@ impl Line {
     }
 
     fn next_sample(&self) -> Time {
-        self.frame
-            .map_or(Time::NEVER, |(began, _, count)| began + Time(self.bit_time.0 * (2 * u64::from(count) + 1) / 2))
+        let Some(Frame { began, count, .. }) = self.frame else { return Time::NEVER };
+        // In the middle of the next bit.
+        began + Time(self.bit_time.0 * (2 * u64::from(count) + 1) / 2)
     }
 
     fn sample(&mut self, io: &mut Io) {
-        let Some((began, bits, count)) = self.frame.take() else { return };
+        let Some(Frame { began, bits, count }) = self.frame.take() else { return };
         let bits = bits | u32::from(io.is_high(self.tx)) << count;
         if count + 1 < self.frame_length() {
-            self.frame = (bits & 1 == 0).then_some((began, bits, count + 1));
+            self.frame = (bits & 1 == 0).then_some(Frame { began, bits, count: count + 1 });
             return;
         }
         let byte = (bits >> 1 & ((1 << self.data_bits) - 1)) as u8;
@@ -135,8 +144,8 @@ impl Part for Line {
 
     fn changed(&mut self, io: &mut Io) {
         match self.frame {
-            None if io.fell(self.tx) => self.frame = Some((io.now, 0, 0)),
-            Some((began, ..)) if io.is_strict() && io.moved(self.tx) => {
+            None if io.fell(self.tx) => self.frame = Some(Frame { began: io.now, bits: 0, count: 0 }),
+            Some(Frame { began, .. }) if io.is_strict() && io.moved(self.tx) => {
                 let late = (io.now - began).0 % self.bit_time.0;
                 if late.min(self.bit_time.0 - late) > self.bit_time.0 / 4 {
                     io.forbid(|| "an edge strayed by more than a quarter of a bit".into());
@@ -168,7 +177,10 @@ impl Part for Line {
         }
     }
 
-    fn set(&mut self, io: &mut Io, name: &str, _: Option<usize>, value: &Value) -> Result<(), String> {
+    fn set(&mut self, io: &mut Io, name: &str, index: Option<usize>, value: &Value) -> Result<(), String> {
+        if name == "received" && index.is_some() {
+            return values::store(Arc::make_mut(&mut self.received).as_mut_slice(), name, index, value);
+        }
         let bytes = values::bytes(name, value)?;
         if name != "send" {
             self.received = bytes.into();

@@ -47,12 +47,22 @@ fn build(keys: &mut Keys) -> Result<Box<dyn Part>, Error> {
     let (select, sck) = (keys.wire("cs")?.inverted(), keys.wire("sck")?);
     let clock = if matches!(keys.number("mode", 0..=3)?, Some(1 | 2)) { sck.inverted() } else { sck };
     let wires = Wires { select, clock, input: keys.wire("mosi")?, output: keys.wire_or("miso", Wire::HIGH)? };
-    let direction = match keys.number("write", 1..=0x80)? {
-        Some(bit) => keys.refuse_with("write", &["read"]).map(|()| (bit as u8, 0))?,
-        None => keys.number("read", 1..=0x80)?.map_or((0x80, 0x80), |bit| (bit as u8, bit as u8)),
+    let direction = match one_bit(keys, "write")? {
+        Some(bit) => keys.refuse_with("write", &["read"]).map(|()| (bit, 0))?,
+        None => one_bit(keys, "read")?.map_or((0x80, 0x80), |bit| (bit, bit)),
     };
     let registers = vec![0; keys.number("size", 1..=0x100)?.unwrap_or(0x80) as usize];
     Ok(Box::new(Device { bus: Spi::new(wires, &LIMITS), direction, registers, transfer: None, log: Log::default() }))
+}
+
+/// The value of a key that is the mask of a single bit.
+fn one_bit(keys: &Keys, key: &str) -> Result<Option<u8>, Error> {
+    match keys.number(key, 0..=0xff)?.map(|mask| mask as u8) {
+        Some(mask) if !mask.is_power_of_two() => {
+            Err(keys.error(key, format!("`{key}` must be the mask of one bit, such as 0x80 for bit 7")))
+        }
+        mask => Ok(mask),
+    }
 }
 
 impl Device {

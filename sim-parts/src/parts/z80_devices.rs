@@ -16,13 +16,14 @@ pub static ACIA: Kind = Kind {
     values: &[],
     outputs: &[],
     example: "at = \"ports[0x80]\"",
-    build,
+    build: |keys| attach(keys, 2),
 };
 
 pub static PC16550: Kind = Kind {
     names: &["pc16550", "16550", "uart16550"],
     about: "The PC's serial port, on eight ports of a Z80.",
     keys: &[AT, ("clock", "Its crystal. Left out: 1.8432 MHz"), LINE, VECTOR, DECODE],
+    build: |keys| attach(keys, 8),
     ..ACIA
 };
 
@@ -38,6 +39,7 @@ pub static CTC: Kind = Kind {
         ("trg3", "The same for CLK/TRG3"),
         DECODE,
     ],
+    build: |keys| attach(keys, 4),
     ..ACIA
 };
 
@@ -45,8 +47,8 @@ pub static CTC: Kind = Kind {
 #[derive(Clone)]
 struct Attached;
 
-fn build(keys: &mut Keys) -> Result<Box<dyn Part>, Error> {
-    keys.attach_device()?;
+fn attach(keys: &mut Keys, ports: u32) -> Result<Box<dyn Part>, Error> {
+    keys.attach_device(ports)?;
     Ok(Box::new(Attached))
 }
 

@@ -39,6 +39,17 @@ fn a_keypad_may_be_pulled_down() {
 }
 
 #[test]
+fn keys_may_go_straight_to_ground_or_to_the_supply() {
+    for (rows, columns, pins) in [("gnd", "P1.0-2", [0b111, 0b101]), ("vcc", "!P1.0-2", [0b000, 0b010])] {
+        let mut bench = Bench::new(&format!("[a]\npart = 'keypad'\nrows = '{rows}'\ncolumns = '{columns}'"));
+        for is_down in [false, true, false] {
+            bench.press(key("2"), is_down);
+            assert_eq!(bench.port(1) & 0b111, pins[usize::from(is_down)], "{rows}");
+        }
+    }
+}
+
+#[test]
 fn a_voltage_is_on_its_own_pin_and_has_a_level() {
     let mut bench = Bench::new("[a]\npart = 'voltage'\npin = 'P1.2'\nvolts = 1.25");
     assert_eq!((bench.circuit.volts(1, 2), bench.circuit.volts(1, 3), bench.pin(0x12)), (Some(1.25), None, false));
@@ -79,4 +90,11 @@ fn a_serial_line_hears_what_it_sends_and_loses_a_wrong_frame() {
     assert_eq!(bench.text("text"), "Hi\r\n\x01");
     assert_eq!(bench.pictures(), ["Hi", "\\x01"]);
     assert_eq!(bench.complaints().len(), 5);
+}
+
+#[test]
+fn one_received_byte_can_be_changed() {
+    let mut bench = Bench::new("[a]\npart = 'serial'\ntx = 'P1.0'\nreceived = 'abc'");
+    bench.circuit.with_part(bench.now, 0, |part, io| part.set(io, "received", Some(1), &Value::Int(0x42))).unwrap();
+    assert_eq!(bench.text("text"), "aBc");
 }

@@ -168,3 +168,9 @@ fn files_of_registers_move_their_address_on() {
     assert_eq!(bench.spi(SPI, false, &[0x91, 0, 0]), [0xff, 0x16, 0]);
     assert_eq!(bench.transactions(), ["write 0x10: 15 16", "read 0x11: 16 00"]);
 }
+
+#[test]
+fn the_number_of_a_bit_is_not_taken_for_its_mask() {
+    let board = "[a]\npart = 'spi-registers'\ncs = 'P1.4'\nsck = 'P1.5'\nmosi = 'P1.6'\nread = 7";
+    assert_eq!(refusal(board), "6: `read` must be the mask of one bit, such as 0x80 for bit 7");
+}

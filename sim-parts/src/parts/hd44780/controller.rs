@@ -98,7 +98,7 @@ impl Controller {
         SHORT
     }
 
-    /// Data has been read. Gives how long it takes to fetch the next.
+    /// Moves on to the next address after firmware has read data. Returns how long the LCD is busy with that.
     pub fn read(&mut self) -> Time {
         self.point_at(self.is_in_cgram, self.next_address(self.increments));
         SHORT

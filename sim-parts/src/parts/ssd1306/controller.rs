@@ -20,7 +20,7 @@ pub struct Controller {
     has_external_vcc: bool,
     is_pumping: bool,
     is_scrolling: bool,
-    /// It applies to data that is written afterwards.
+    /// Whether columns are mirrored. This affects only the data that is written afterwards.
     is_segment_remapped: bool,
     mode: u8,
     column: Counter,

@@ -18,12 +18,12 @@ use pyo3::prelude::*;
 use crate::error::Result;
 
 /// How long a run goes on before it takes the interpreter's lock, to look for Ctrl-C.
-const PATIENCE: Duration = Duration::from_millis(50);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What answers for a stub, as its context.
-pub type Answer = Box<dyn Fn(Python, &Bench, &StubCall) -> Result + Send + Sync>;
+/// The Python function behind a stub. It is kept as the stub's context.
+pub type Answer = Box<dyn Fn(Python, &Handle, &StubCall) -> Result + Send + Sync>;
 
-/// What has left the machine.
+/// The firmware's output so far.
 #[derive(Clone, Default)]
 pub struct Received {
     /// What has not been read, for each serial line.
@@ -33,7 +33,7 @@ pub struct Received {
     pub status: Option<u8>,
 }
 
-pub struct Inside {
+pub struct Session {
     pub debugger: Debugger,
     pub received: Received,
     /// The thread that has a run under way.
@@ -41,17 +41,17 @@ pub struct Inside {
 }
 
 #[derive(Clone)]
-pub struct Bench(Arc<Mutex<Inside>>);
+pub struct Handle(Arc<Mutex<Session>>);
 
-impl Inside {
-    /// Goes on until Python is needed.
+impl Session {
+    /// Runs until the run ends, a stub needs Python to answer it, or it is time to look for Ctrl-C.
     fn resume(&mut self, run: &mut Run) -> Progress {
         let mut since = None;
         loop {
             let progress = self.debugger.resume(run);
             self.take_messages();
             match progress {
-                Progress::Paused if since.get_or_insert_with(Instant::now).elapsed() < PATIENCE => {}
+                Progress::Paused if since.get_or_insert_with(Instant::now).elapsed() < SIGNAL_INTERVAL => {}
                 Progress::Asked(request) if request.is::<Reached>() => {
                     let (breakpoints, target) = self.debugger.hook::<Breakpoints>();
                     let reason = request.downcast().ok().and_then(|reached| breakpoints.judge(target, *reached));
@@ -78,37 +78,37 @@ impl Inside {
     }
 }
 
-impl Bench {
+impl Handle {
     pub fn new(debugger: Debugger) -> Self {
-        Self(Arc::new(Mutex::new(Inside { debugger, received: Received::default(), runner: None })))
+        Self(Arc::new(Mutex::new(Session { debugger, received: Received::default(), runner: None })))
     }
 
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, Inside> {
+    pub fn lock(&self) -> MutexGuard<'_, Session> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The same, unless a run is under way.
-    pub fn lock_at_rest(&self) -> Result<MutexGuard<'_, Inside>> {
+    /// Locks the session, or fails if a run is under way.
+    pub fn lock_while_stopped(&self) -> Result<MutexGuard<'_, Session>> {
         Ok(Some(self.lock()).filter(|it| it.runner.is_none()).ok_or(Error::new("the firmware is running"))?)
     }
 
-    /// Lends the debugger out.
+    /// Calls `body` with the debugger, under the lock.
     pub fn with<T>(&self, body: impl FnOnce(&mut Debugger) -> blessim::Result<T>) -> Result<T> {
         Ok(body(&mut self.lock().debugger)?)
     }
 
     /// Does something that runs the firmware. Only a stub may begin another such thing meanwhile.
-    pub fn alone<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (own, mut inside) = (std::thread::current().id(), self.lock());
-        let outer = inside.runner;
-        if *inside.runner.get_or_insert(own) != own {
+    pub fn run_exclusively<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (own, mut session) = (std::thread::current().id(), self.lock());
+        let outer = session.runner;
+        if *session.runner.get_or_insert(own) != own {
             return Err(Error::new("another thread is running this machine").into());
         }
-        drop(inside);
+        drop(session);
         let result = body();
         self.lock().runner = outer;
         result
@@ -123,7 +123,7 @@ impl Bench {
                 Progress::Asked(request) => request.downcast_ref().map_or(Ok(()), |call| self.answer(py, call))?,
             }
         };
-        let ended = self.alone(&mut carry_out);
+        let ended = self.run_exclusively(&mut carry_out);
         self.lock().debugger.end_run(&mut run);
         ended
     }
@@ -135,7 +135,7 @@ impl Bench {
     /// Runs the start-up code as far as `main`, unless the firmware has started.
     pub fn start_up(&self, py: Python) -> Result {
         let run = {
-            let Inside { debugger: Debugger { target, hooks, .. }, runner, .. } = &*self.lock();
+            let Session { debugger: Debugger { target, hooks, .. }, runner, .. } = &*self.lock();
             if !hooks.get::<Calls>().has_not_started(target) || runner.is_some() {
                 return Ok(());
             }
@@ -160,7 +160,7 @@ impl Bench {
         })
     }
 
-    /// The same for a span of time, which passes even if the firmware only waits.
+    /// Like [`Self::run`], for a span of time. The time passes even if the firmware only waits.
     pub fn run_for(&self, py: Python, span: Span) -> Result<&'static str> {
         let run = self.with(|debugger| Ok(Run::lasting(span, &debugger.target.machine)))?;
         self.run(py, run)
