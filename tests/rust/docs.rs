@@ -132,7 +132,10 @@ fn examples_run() {
     let pages = pages()
         .into_iter()
         .filter(|page| !["commands.md", "parts.md", "ARCHITECTURE.md"].iter().any(|name| page.ends_with(name)));
-    let failures = pages.filter_map(|page| {
+    let only = std::env::var("BLESSIM_PAGE").ok();
+    let pages: Vec<_> = pages.filter(|page| only.as_ref().is_none_or(|name| page.ends_with(name))).collect();
+    assert!(!pages.is_empty(), "BLESSIM_PAGE must be the name of a page, such as boards.md");
+    let failures = pages.into_iter().filter_map(|page| {
         let error = follow(&fs::read_to_string(&page).unwrap(), &setup(&page)).err()?;
         Some(format!("{}:{error}", page.display()))
     });
@@ -142,12 +145,14 @@ fn examples_run() {
 
 #[test]
 fn examples_of_settings_are_accepted() {
-    let (desk, page) = (Desk::new(), fs::read_to_string(Path::new(ROOT).join("docs/suites.md")).unwrap());
-    let table = page.split("| Key | Example | Meaning |\n|---|---|---|\n").nth(1).unwrap();
+    let (desk, page) = (Desk::new(), fs::read_to_string(Path::new(ROOT).join("docs/settings.md")).unwrap());
+    let tables = page.split("| Key | Example | Meaning |\n|---|---|---|\n").skip(1);
+    let rows: Vec<_> = tables.flat_map(|table| table.lines().take_while(|row| !row.is_empty())).collect();
+    assert!(!rows.is_empty());
     fs::create_dir_all(desk.path("tests/s51/t")).unwrap();
     desk.write("blessim.toml", "[config.small]\nmcu = 's51'");
     desk.run("sh", "mkdir src build; touch src/a.c build/fw.ihx tests/s51/t/main.c tests/s51/t/kit.toml").shows(&[]);
-    for row in table.lines().take_while(|row| !row.is_empty()) {
+    for row in rows {
         let cells: Vec<_> = row.split('`').collect();
         desk.write("tests/s51/t/test.toml", format!("{} = {}", cells[1], cells[3]));
         desk.run("blessim test --list", "").shows(&["s51/t"]);

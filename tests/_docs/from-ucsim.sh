@@ -1,0 +1,1 @@
+. "$ROOT/tests/_docs/firmware.sh"

@@ -1,0 +1,1 @@
+blessim new s51/hello
