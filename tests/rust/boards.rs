@@ -193,3 +193,40 @@ fn curly_quotes_in_a_suites_settings_are_named() {
     desk.write("blessim.toml", "board = “board.toml”");
     desk.run("blessim test", "").fails(2, "blessim.toml:1: write straight quotes");
 }
+
+/// Runs a script on an STM8S103 at 2 MHz, whose firmware starts with `code` and then loops.
+fn on_stm8(board: &str, code: &str, script: &str) {
+    let desk = Desk::new();
+    desk.image("fw.ihx", 0x8000, &format!("{code} 20 fe"));
+    desk.write("board.toml", board);
+    desk.run("blessim stm8 -q -t S103 --board board.toml fw.ihx", script).shows(&[]);
+}
+
+#[test]
+fn an_stm8s_uart_sends_and_checks_parity() {
+    // The values of CR1 are M and PCEN, without and with PS, and PCEN alone.
+    for (control, format, other) in [(0x14, "8E1", "8O1"), (0x16, "8O1", "8E1"), (0x04, "7E1", "7O1")] {
+        let line = |name, format| format!("[{name}]\npart = 'serial'\ntx = 'PD5'\nrx = 'PD6'\nformat = '{format}'\n");
+        let script = format!(
+            "UART1_BRR1 = 13\nUART1_CR1 = {control}\nUART1_CR2 = 0x0c\nUART1_DR = 'C'\nrun for 5 ms\n\
+             assert same.text == \"C\" && other.text == \"\"\n\
+             same.send = \"a\"\nrun for 2 ms\nassert UART1_RXNE && !UART1_PE && (UART1_DR & 0x7f) == 'a'\n\
+             UART1_SR = 0\nother.send = \"a\"\nrun for 2 ms\nassert UART1_RXNE && UART1_PE\n"
+        );
+        on_stm8(&(line("same", format) + &line("other", other)), "", &script);
+    }
+}
+
+#[test]
+fn an_stm8s_i2c_unit_sends_an_address_of_ten_bits() {
+    // To a slave with seven bits, the header 0xf2 is the address 0x79, and the low byte sets its pointer.
+    let board = "[slave]\npart = 'i2c-registers'\nscl = 'PB4'\nsda = 'PB5'\naddress = 0x79";
+    let code = [
+        "35 0a 52 1b  35 01 52 10  35 01 52 11", // CCRL, PE and START.
+        "72 01 52 17 fb  35 f2 52 16",           // Wait for SB, and send the header.
+        "72 07 52 17 fb  35 34 52 16",           // Wait for ADD10, and send the low byte.
+        "72 03 52 17 fb  c6 52 19  35 5a 52 16", // Wait for ADDR, read SR3, and send data.
+        "72 05 52 17 fb  35 02 52 11",           // Wait for BTF, and stop.
+    ];
+    on_stm8(board, &code.join(" "), "run for 2 ms\nassert slave.registers[0x34] == 0x5a && I2C_SR3 == 0\n");
+}
