@@ -1,5 +1,6 @@
 //! A session inside another program.
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,7 +13,7 @@ use blessim_debug::findings::StopAt;
 use blessim_debug::time::{Deadline, Span};
 use blessim_debug::time_limit::TimeLimit;
 use blessim_debug::unmodelled::RegisterGuard;
-use clap::Parser;
+use clap::{Command, CommandFactory, FromArgMatches};
 
 use crate::attend::attend;
 use crate::console::analysis::{AnalysisOptions, start_analysis};
@@ -78,6 +79,31 @@ pub struct Embedding {
 }
 
 impl Embedding {
+    /// A session in `folder` with no image, no script and no limit.
+    pub fn new(family: &'static Family, backend: Factory, flags: Flags, folder: PathBuf) -> Self {
+        Self {
+            family,
+            backend,
+            engine: Engine::Auto,
+            flags,
+            images: Vec::new(),
+            simif: None,
+            scripts: Vec::new(),
+            cases: Vec::new(),
+            out: folder.join("out"),
+            folder,
+            output_cap: u64::MAX,
+            run_for: None,
+            ending: None,
+            limit: None,
+            deadline: None,
+            echo: true,
+            plain_registers: Vec::new(),
+            baseline: None,
+            analysis: AnalysisOptions::default(),
+        }
+    }
+
     /// Runs it to its end. The writers need no buffers.
     pub fn run(&self, stdout: Box<dyn Write>, stderr: Box<dyn Write>) -> Outcome {
         self.run_with(stdout, stderr, Seat::Empty)
@@ -206,10 +232,14 @@ pub fn parse_flags(
     args: &[impl AsRef<str>],
     folder: &Path,
 ) -> std::result::Result<(Flags, &'static Model), String> {
-    let flags =
-        Flags::try_parse_from([family.name].into_iter().chain(args.iter().map(AsRef::as_ref))).map_err(|error| {
-            error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
-        })?;
+    thread_local! {
+        /// Describing the flags to clap takes longer than reading them, and a suite reads some for each test.
+        static COMMAND: RefCell<Command> = Flags::command().no_binary_name(true).into();
+    }
+    let matches = COMMAND.with_borrow_mut(|command| command.try_get_matches_from_mut(args.iter().map(AsRef::as_ref)));
+    let flags = matches.and_then(|mut matches| Flags::from_arg_matches_mut(&mut matches)).map_err(|error| {
+        error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+    })?;
     let (model, _) = chip_and_board(&flags, family, &Files::confined(folder.into(), PathBuf::new()))
         .map_err(|error| error.message)?;
     Ok((flags, model))

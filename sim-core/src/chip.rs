@@ -7,6 +7,7 @@
 mod design;
 mod field;
 mod formula;
+mod kept;
 mod keys;
 mod register_table;
 mod registers;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 pub use self::design::{Design, Parts, PowerUp, Sizes};
 pub use self::field::{Field, Fields, Values};
 pub use self::formula::Formula;
+pub(crate) use self::kept::Kept;
 pub use self::keys::{ChipFile, Entry, Keys, Read};
 pub use self::register_table::Declared;
 pub use self::registers::{Register, Registers};
@@ -54,6 +56,8 @@ pub(crate) struct Loader<'a> {
     sources: Vec<Source>,
     /// The user's files that have been read.
     pub paths: Vec<PathBuf>,
+    /// What each of those held.
+    pub texts: Vec<&'static str>,
     /// Whether a file is based on a chip that the family does not have.
     pub has_foreign_base: bool,
 }
@@ -64,7 +68,8 @@ impl<'a> Loader<'a> {
         file_of: &'a dyn Fn(&str) -> Option<&'static str>,
         chips: &'a [&'static str],
     ) -> Self {
-        Self { catalog, file_of, chips, sources: Vec::new(), paths: Vec::new(), has_foreign_base: false }
+        let (sources, paths, texts) = Default::default();
+        Self { catalog, file_of, chips, sources, paths, texts, has_foreign_base: false }
     }
 
     /// Reads one of the catalog's files.
@@ -101,7 +106,9 @@ impl<'a> Loader<'a> {
         if text.len() > LARGEST_FILE {
             return Err(fail(&format_args!("the file is larger than the limit of {} MiB", LARGEST_FILE >> 20)));
         }
-        Ok(Source { name, path: Some(path), text: text.leak() })
+        let text = text.leak();
+        self.texts.push(text);
+        Ok(Source { name, path: Some(path), text })
     }
 
     /// Opens a file that another names. Its path starts in that one's folder.

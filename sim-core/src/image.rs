@@ -2,6 +2,7 @@
 //!
 //! An image is checked as a whole before any of it is loaded, so a bad file changes nothing.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::{fmt, mem};
@@ -63,7 +64,7 @@ impl fmt::Display for Error {
 }
 
 /// The data of one record.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Run {
     address: u64,
     bytes: Vec<u8>,
@@ -127,7 +128,7 @@ impl Image {
         let lines = || text.lines().flat_map(|line| line.split('\r')).map(|line| line.trim_matches('\0'));
         if text.starts_with('S') && text.split_whitespace().all(|line| line.starts_with('S') && is_hex(&line[1..])) {
             return Err(reader.error(Problem::SRecords));
-        } else if !text.contains(':') || lines().any(|line| line.contains('\0')) {
+        } else if !text.contains(':') || text.contains('\0') && lines().any(|line| line.contains('\0')) {
             return Err(reader.error(if lines().all(|line| line.trim().is_empty()) {
                 Problem::Empty
             } else {
@@ -147,6 +148,11 @@ impl Image {
     /// How many bytes of data its records hold.
     pub fn size(&self) -> usize {
         self.runs.iter().map(|run| run.bytes.len()).sum()
+    }
+
+    /// Whether another has the same records.
+    pub fn has_records_of(&self, other: &Self) -> bool {
+        self.runs == other.runs
     }
 
     /// The start address that the file gave. A chip starts at its reset vector all the same.
@@ -250,6 +256,14 @@ fn is_hex(text: &str) -> bool {
     text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+fn without_spaces_and_comment(line: &str) -> Cow<'_, str> {
+    // Nearly every line has neither. With no early exit, the compiler can look at many bytes at once.
+    if line.bytes().fold(true, |is_bare, byte| is_bare & matches!(byte, b'0'..=b':' | b'A'..=b'f')) {
+        return line.into();
+    }
+    line.chars().take_while(|c| !"#;/".contains(*c)).filter(|c| !c.is_whitespace()).collect()
+}
+
 /// Builds an [`Image`] from Intel HEX, a line at a time.
 #[derive(Debug)]
 pub struct HexReader {
@@ -279,8 +293,7 @@ impl HexReader {
     /// Takes the next line, and says whether the end record has come.
     pub fn feed(&mut self, line: &str) -> Result<bool, Error> {
         self.line += 1;
-        let code = line.split(['#', ';', '/']).next().unwrap_or_default();
-        let code: String = code.chars().filter(|c| !c.is_whitespace()).collect();
+        let code = without_spaces_and_comment(line);
         // Some assemblers list their symbols after the end.
         let is_trailer = (self.ended || self.was_empty) && !code.starts_with(':') && !is_hex(&code);
         if code.is_empty() || is_trailer {

@@ -131,7 +131,10 @@ fn images(run: &Run) -> impl Iterator<Item = (&String, Option<PathBuf>)> {
 
 /// A run's `cflags`, as flags that all the sources of its image were compiled with.
 fn given_flags(run: &Run) -> Option<Compilation> {
-    let folder = real_path(&run.folder).ok().filter(|_| !run.cflags.is_empty())?;
+    if run.cflags.is_empty() {
+        return None;
+    }
+    let folder = real_path(&run.folder).ok()?;
     Some(Compilation { folder, file: None, arguments: run.cflags.clone() })
 }
 

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use blessim_console::{Analysis, Flags};
 use blessim_core::backend::{Engine, Factory};
+use blessim_program::Cache;
 use blessim_program::project::Compilation;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -32,6 +33,7 @@ pub struct Context {
     pub suite: Arc<Suite>,
     pub builder: Builder,
     pub projects: Projects,
+    pub debug_files: Cache,
     pub backend: Factory,
     pub options: Options,
 }
@@ -39,7 +41,8 @@ pub struct Context {
 impl Context {
     pub fn new(suite: Arc<Suite>, backend: Factory, options: Options) -> Self {
         let projects = Projects::new(suite.clone(), options.mode);
-        Self { builder: Builder::new(suite.clone(), options.mode), projects, suite, backend, options }
+        let builder = Builder::new(suite.clone(), options.mode);
+        Self { builder, projects, debug_files: Cache::default(), suite, backend, options }
     }
 }
 

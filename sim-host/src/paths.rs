@@ -10,6 +10,12 @@ pub fn real_path(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     dunce::canonicalize(path)
 }
 
+/// The same path however its folder was written. A link keeps its own name, as files are looked for beside it.
+pub fn in_resolved_folder(path: &Path) -> PathBuf {
+    let folder = real_path(path.with_file_name("."));
+    folder.map_or_else(|_| path.into(), |folder| folder.join(path.file_name().unwrap_or_default()))
+}
+
 /// A path as names, reports and stored files have it: with `/` between its parts.
 pub fn slashed(path: &Path) -> String {
     path.to_string_lossy().replace(MAIN_SEPARATOR, "/")

@@ -5,6 +5,7 @@
 
 mod availability;
 mod byte_order;
+mod cache;
 mod code_map;
 mod convention;
 mod copies;
@@ -15,6 +16,7 @@ mod foreign_files;
 pub mod format;
 mod index;
 pub mod keil;
+mod known;
 mod last_statement;
 mod line_ranges;
 mod lines;
@@ -30,19 +32,20 @@ mod toolchain;
 pub mod types;
 mod unwind;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use blessim_core::image::Image;
 use blessim_core::{Architecture, Cell, Model, Names};
 
 pub use availability::Absence;
 pub use byte_order::ByteOrder;
+pub use cache::Cache;
 pub use code_map::{CodeMap, registers_of};
 pub use convention::{BankSelect, Callee, Convention, Trampoline};
 pub use foreign_files::{find_in, read_source};
 pub use format::Module;
+pub use known::code_in;
 pub use last_statement::LastStatement;
 pub use line_ranges::{LineRange, LineRanges};
 pub use lines::{Language, Line, Lines};
@@ -55,61 +58,51 @@ pub use types::{Storage, Type};
 pub use unwind::{Activation, Link, Unwinder};
 
 use crate::declarations::{Declaration, Declarations, Expansion, Preprocessed};
-use crate::format::{Code, Format, Loaded, Reader};
+use crate::format::{Loaded, Reader};
 use crate::index::Index;
+use crate::known::{Known, LazyReader};
 use crate::project::Compilation;
 use crate::types::{Enumeration, Pointer, Signature};
-
-/// The formats of debug information, in the order in which they are tried. A new format is one more entry here.
-const FORMATS: &[Format] = &[elf::FORMAT, keil::FORMAT, sdcc::FORMAT];
-
-/// The code in a file that holds its debug information too, or what is wrong with it. Nothing, if it is no such file.
-pub fn code_in(contents: &[u8]) -> Option<Result<Code, String>> {
-    FORMATS.iter().find_map(|format| (format.code)(contents))
-}
-
-/// The reader of one image, which is chosen when it is first needed.
-type LazyReader = LazyLock<Box<dyn Reader>, Box<dyn FnOnce() -> Box<dyn Reader> + Send>>;
 
 /// The debug information of the images that a machine has loaded. Nothing is read until something is asked for.
 pub struct Program {
     model: &'static Model,
     /// The paths of the images, oldest first, and a reader for each.
     images: Vec<PathBuf>,
-    readers: Vec<LazyReader>,
+    readers: Vec<Arc<LazyReader>>,
     compilations: Arc<[Compilation]>,
     /// What scripts have declared, newest first.
     headers: Vec<Preprocessed>,
-    known: Known,
-}
-
-/// What the readers have been asked so far.
-#[derive(Default)]
-struct Known {
-    toolchain: OnceLock<&'static dyn Toolchain>,
-    segments: OnceLock<Vec<Segment>>,
-    bare_index: OnceLock<Index>,
-    index: OnceLock<Index>,
-    lines: [OnceLock<Lines>; 2],
-    modules: OnceLock<Vec<Preprocessed>>,
-    static_locals: OnceLock<HashSet<[String; 3]>>,
+    known: Arc<Known>,
+    /// Where the first image's reader is to come from.
+    cache: Option<Cache>,
+    /// That image, while its reader is one that other programs may have too.
+    shared: Option<Loaded>,
+    /// What was shared before. Types that were handed out last only as long as this.
+    retired: Option<(Arc<LazyReader>, Arc<Known>)>,
 }
 
 impl Program {
     /// A program with no symbols yet, and the toolchain that is usual for a chip.
     pub fn new(model: &'static Model) -> Self {
-        let (images, readers, compilations, headers, known) = Default::default();
-        Self { model, images, readers, compilations, headers, known }
+        let (images, readers, compilations, headers, known, cache, shared, retired) = Default::default();
+        Self { model, images, readers, compilations, headers, known, cache, shared, retired }
     }
 
     /// A program that has declarations, from [`declarations::section`]s, and no image yet.
     pub fn of_sections(text: &str, model: &'static Model) -> Self {
-        Self { known: Known { modules: Preprocessed::modules(text).into(), ..Known::default() }, ..Self::new(model) }
+        let known = Known { modules: Preprocessed::modules(text).into(), ..Known::default() };
+        Self { known: known.into(), ..Self::new(model) }
     }
 
     /// Says how the sources were compiled, for the images that are added from now on.
     pub fn set_compilations(&mut self, compilations: Arc<[Compilation]>) {
         self.compilations = compilations;
+    }
+
+    /// Shares what is read of the first image with the other programs that have this cache.
+    pub fn set_cache(&mut self, cache: Option<Cache>) {
+        self.cache = cache;
     }
 
     /// Takes in the debug information of the file at `path`, on trust. It is read when it is first needed.
@@ -121,23 +114,37 @@ impl Program {
     pub fn add_loaded_image(&mut self, path: &Path, image: Option<Image>) {
         let (model, compilations) = (self.model, self.compilations.clone());
         let loaded = Loaded { path: path.into(), image: image.map(Arc::new), model, compilations };
-        let open = move || FORMATS.iter().find_map(|format| (format.open)(&loaded)).expect("the last takes any image");
-        self.add_lazy_reader(path, LazyLock::new(Box::new(open)));
+        match self.cache.take().filter(|_| self.images.is_empty() && self.headers.is_empty()) {
+            Some(cache) => {
+                let (reader, known) = cache.get(&loaded);
+                self.add_lazy_reader(path, reader);
+                (self.known, self.shared) = (known, Some(loaded));
+            }
+            None => self.add_lazy_reader(path, known::open(loaded)),
+        }
     }
 
     /// Takes in debug information in a format of the caller's own.
     pub fn add_reader(&mut self, path: &Path, reader: Box<dyn Reader>) {
-        self.add_lazy_reader(path, LazyLock::new(Box::new(|| reader)));
+        self.add_lazy_reader(path, Arc::new(LazyLock::new(Box::new(|| reader))));
     }
 
-    fn add_lazy_reader(&mut self, path: &Path, reader: LazyReader) {
+    fn add_lazy_reader(&mut self, path: &Path, reader: Arc<LazyReader>) {
+        self.stop_sharing();
         if let Some(n) = self.images.iter().position(|known| known.with_extension("") == path.with_extension("")) {
             self.images.remove(n);
             self.readers.remove(n);
         }
-        self.known = Known::default();
+        self.known = Arc::default();
         self.images.push(path.into());
         self.readers.push(reader);
+    }
+
+    /// Gives the first image a reader of its own. A declaration can complete a struct, and other programs must not see that.
+    fn stop_sharing(&mut self) {
+        if let Some((loaded, reader)) = self.shared.take().zip(self.readers.first_mut()) {
+            self.retired = Some((std::mem::replace(reader, known::open(loaded)), std::mem::take(&mut self.known)));
+        }
     }
 
     /// How many images' debug information it has.
@@ -150,18 +157,20 @@ impl Program {
         if count < self.images.len() {
             self.images.truncate(count);
             self.readers.truncate(count);
-            self.known = Known::default();
+            self.known = Arc::default();
         }
     }
 
     /// Takes in a preprocessed header. `as_built` says that the image's own flags were used.
     pub fn add_header(&mut self, text: String, as_built: bool) {
+        self.stop_sharing();
         self.headers.insert(0, Preprocessed::header(text, as_built));
     }
 
     /// Takes in declarations that may use the types and macros of the headers and modules, or gives
     /// the one that cannot be read.
     pub fn declare(&mut self, text: &str) -> Result<(), String> {
+        self.stop_sharing();
         let header = self.c().read(text, self.index().tagged())?;
         self.headers.insert(0, header);
         Ok(())
@@ -169,7 +178,7 @@ impl Program {
 
     /// What was loaded last is what is in memory, so it comes first.
     fn readers(&self) -> impl Iterator<Item = &dyn Reader> {
-        self.readers.iter().rev().map(|reader| &***reader)
+        self.readers.iter().rev().map(|reader| &****reader)
     }
 
     /// What the debug files say by themselves.

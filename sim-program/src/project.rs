@@ -13,7 +13,7 @@ pub use self::tree::{Tree, root_around};
 const DATABASE: &str = "compile_commands.json";
 
 /// One call of the compiler.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Compilation {
     /// Where it ran.
     pub folder: PathBuf,

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use blessim_console::{Embedding, Ending, Outcome, parse_flags};
 use blessim_core::Clocks;
-use blessim_core::backend::Engine;
 
 use crate::console::{COUNTS, Desk, SENDS_OK};
 use crate::support::have;
@@ -15,26 +14,16 @@ pub fn embed(desk: &Desk, scripts: &[&str], adjust: impl FnOnce(&mut Embedding))
     let names: Vec<_> = (0..scripts.len()).map(|n| format!("{n}.cmd")).collect();
     names.iter().zip(scripts).for_each(|(name, script)| desk.write(name, script));
     fs::create_dir_all(desk.path("real-out")).unwrap();
+    let flags = parse_flags(&blessim_s51::FAMILY, &["-X12M"], "".as_ref()).unwrap().0;
     let mut embedding = Embedding {
-        echo: true,
-        plain_registers: Vec::new(),
         baseline: Some(desk.path("baseline")),
-        analysis: Default::default(),
-        family: &blessim_s51::FAMILY,
-        backend: blessim_jit::backend,
-        engine: Engine::Auto,
-        flags: parse_flags(&blessim_s51::FAMILY, &["-X12M"], "".as_ref()).unwrap().0,
         images: vec![desk.path("fw.ihx")],
         simif: Some("xram[0xffff]".into()),
         scripts: names.iter().map(|name| desk.path(name)).collect(),
-        cases: Vec::new(),
-        folder: desk.path(""),
         out: desk.path("real-out"),
         output_cap: 1 << 20,
-        run_for: None,
-        ending: None,
         limit: Some(Duration::from_secs(1)),
-        deadline: None,
+        ..Embedding::new(&blessim_s51::FAMILY, blessim_jit::backend, flags, desk.path(""))
     };
     adjust(&mut embedding);
     let [stdout, stderr] = ["stdout", "stderr"].map(|name| Box::new(File::create(desk.path(name)).unwrap()));

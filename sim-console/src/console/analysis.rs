@@ -6,6 +6,7 @@ use std::sync::Arc;
 use blessim_core::{Clocks, Event};
 use blessim_debug::causes::Origin;
 use blessim_debug::measurements::Measurements;
+use blessim_program::Cache;
 use blessim_program::project::Compilation;
 
 use crate::console::Console;
@@ -19,6 +20,8 @@ pub struct AnalysisOptions {
     pub sources: Vec<PathBuf>,
     /// How the sources of a ready image were compiled, as far as its own files may not tell.
     pub compilations: Arc<[Compilation]>,
+    /// The debug files that other sessions have read.
+    pub debug_files: Option<Cache>,
     /// Whether to measure coverage.
     pub coverage: bool,
     /// Whether to take a profile.
@@ -43,10 +46,11 @@ pub enum Suspect {
 
 /// Starts to find out what is asked.
 pub fn start_analysis(console: &mut Console, options: AnalysisOptions) {
-    let AnalysisOptions { sources, compilations, coverage, profile, bytes } = options;
+    let AnalysisOptions { sources, compilations, debug_files, coverage, profile, bytes } = options;
     console.source.wanted_bytes = bytes;
     let (measurements, target) = console.debugger.hook::<Measurements>();
     target.program.set_compilations(compilations);
+    target.program.set_cache(debug_files);
     let search_path = target.code_map.search_path_mut();
     (search_path.files, search_path.working_folder) = (sources, console.files.resolve("".as_ref()));
     measurements.measure_coverage(target, coverage);

@@ -6,7 +6,8 @@ use blessim_core::{Cell, Machine, Names};
 use blessim_debug::Target;
 use blessim_debug::memory::{Bits, Memory, Place, Store, chip_names};
 use blessim_program::{Program, Scope};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use crate::console::memories::SETTINGS_MEMORY;
 use crate::console::setting::Setting;
@@ -26,12 +27,14 @@ pub struct Symbol {
 }
 
 type Name = Cow<'static, str>;
+/// Oldest first.
+type ByName = IndexMap<Name, Symbol, FxBuildHasher>;
 
 #[derive(Clone)]
 pub struct Symbols {
-    by_name: FxHashMap<Name, Symbol>,
-    /// The names of each cell and of its bits, oldest first.
-    by_cell: FxHashMap<(Store, u32), Vec<(Name, Symbol)>>,
+    by_name: ByName,
+    /// The address of each of those and its position there, in order.
+    by_address: Vec<(u32, u32)>,
     areas: Vec<Memory>,
     /// Whether the image's names are shown as labels. They can be used either way.
     pub shows_image_names: bool,
@@ -41,30 +44,23 @@ impl Symbols {
     /// Starts with the names of the chip and of the settings.
     pub fn new(machine: &mut Machine, settings: &[Setting], shows_image_names: bool) -> Self {
         let areas = machine.areas().iter().map(Memory::of).collect();
-        let mut symbols = Self {
-            by_name: FxHashMap::with_capacity_and_hasher(256, FxBuildHasher),
-            by_cell: FxHashMap::with_capacity_and_hasher(128, FxBuildHasher),
-            areas,
-            shows_image_names,
-        };
         let settings = settings.iter().zip(0..).map(|(setting, address)| (setting.name, SETTINGS_MEMORY.cell(address)));
-        for (name, place) in chip_names(machine).chain(settings) {
-            symbols.define(name.into(), place, Kind::Chip);
+        let names = chip_names(machine).chain(settings);
+        let mut by_name = IndexMap::with_capacity_and_hasher(names.size_hint().1.unwrap_or(0), FxBuildHasher);
+        for (name, place) in names {
+            insert_last(&mut by_name, name.into(), Symbol { place, kind: Kind::Chip });
         }
-        symbols
+        Self { by_address: by_address(&by_name), by_name, areas, shows_image_names }
     }
 
     pub fn define(&mut self, name: Name, place: Place, kind: Kind) {
-        self.remove(&name);
-        let symbol = Symbol { place, kind };
-        self.by_cell.entry((place.memory.store, place.address)).or_default().push((name.clone(), symbol));
-        self.by_name.insert(name, symbol);
+        insert_last(&mut self.by_name, name, Symbol { place, kind });
+        self.by_address = by_address(&self.by_name);
     }
 
-    pub fn remove(&mut self, name: &str) -> Option<Symbol> {
-        let symbol = self.by_name.remove(name)?;
-        self.by_cell.get_mut(&(symbol.place.memory.store, symbol.place.address))?.retain(|(known, _)| known != name);
-        Some(symbol)
+    pub fn remove(&mut self, name: &str) {
+        self.by_name.shift_remove(name);
+        self.by_address = by_address(&self.by_name);
     }
 
     /// A name of the script's, the simulator's or the chip's.
@@ -100,11 +96,10 @@ impl Symbols {
 
     /// The names that the script and the chip give to a cell and its bits.
     pub fn at(&self, place: Place) -> impl Iterator<Item = (&str, Symbol)> {
-        self.by_cell
-            .get(&(place.memory.store, place.address))
-            .into_iter()
-            .flatten()
-            .map(|(name, symbol)| (&**name, *symbol))
+        let from = &self.by_address[self.by_address.partition_point(|&(address, _)| address < place.address)..];
+        let here = from.iter().take_while(move |&&(address, _)| address == place.address);
+        let named = here.filter_map(|&(_, position)| self.by_name.get_index(position as usize));
+        named.filter(move |(_, it)| it.place.memory.store == place.memory.store).map(|(name, it)| (&**name, *it))
     }
 
     /// What exactly this place is called.
@@ -118,6 +113,19 @@ impl Symbols {
         };
         self.at(place).find(|(_, symbol)| same(symbol.place)).map(|(name, _)| name).or_else(of_image)
     }
+}
+
+fn insert_last(names: &mut ByName, name: Name, symbol: Symbol) {
+    let (position, _) = names.insert_full(name, symbol);
+    if position + 1 < names.len() {
+        names.move_index(position, names.len() - 1);
+    }
+}
+
+fn by_address(names: &ByName) -> Vec<(u32, u32)> {
+    let mut addresses: Vec<_> = names.values().map(|symbol| symbol.place.address).zip(0..).collect();
+    addresses.sort();
+    addresses
 }
 
 /// The names for a listing.

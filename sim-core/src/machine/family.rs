@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::architecture::Architecture;
 use crate::Backend;
-use crate::chip::{self, Catalog, Design, Loader, Parts, Registers, Sizes};
+use crate::chip::{self, Catalog, Design, Kept, Loader, Parts, Registers, Sizes};
 use crate::spelling::{clip, nearest};
 
 /// One simulator: a family of chips.
@@ -42,6 +42,12 @@ impl Family {
             let found = families.iter().find_map(|&family| Some((family, family.model(name)?)));
             return found.ok_or_else(|| why_unknown(families, name));
         }
+        static KEPT: Kept<(&str, &Model)> = Kept::new();
+        if let Some((owner, model)) = KEPT.get(&folder.join(name))
+            && let Some(&family) = families.iter().find(|family| family.name == owner)
+        {
+            return Ok((family, model));
+        }
         let mut complaint = None;
         for &family in families {
             let Some((catalog, _)) = family.models.first().and_then(Model::file) else { continue };
@@ -49,7 +55,11 @@ impl Family {
             let names: Vec<_> = families.iter().flat_map(|family| family.names()).collect();
             let mut loader = Loader::new(catalog, &file_of, &names);
             match loader.users(folder, Path::new(name)) {
-                Ok(design) => return Ok((family, Model::of_user(name, &family.models[0], design, loader.paths))),
+                Ok(design) => {
+                    let model = Model::of_user(name, &family.models[0], design, loader.paths);
+                    KEPT.add(model.paths(), &loader.texts, (family.name, model));
+                    return Ok((family, model));
+                }
                 Err(error) if loader.has_foreign_base => complaint = Some(error.to_string()),
                 Err(error) => return Err(error.to_string()),
             }

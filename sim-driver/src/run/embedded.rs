@@ -33,6 +33,7 @@ pub fn embedding(context: &Context, launch: &Launch) -> Embedding {
         analysis: AnalysisOptions {
             sources: launch.sources.iter().map(|source| run.folder.join(source)).collect(),
             compilations: launch.compilations.clone(),
+            debug_files: Some(context.debug_files.clone()),
             coverage: context.options.wanted.coverage,
             profile: context.options.wanted.profile,
             bytes: Vec::new(),

@@ -1,5 +1,6 @@
 //! Where the files of each module of an image are. The linker does not record the folder that it ran in.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use blessim_host::real_path;
@@ -40,7 +41,6 @@ pub(super) fn folder_of(image: &Path) -> PathBuf {
 
 /// The modules of the `.map`, and then any more that the `.cdb` has.
 pub(super) fn modules(image: &Path, map: &Map, cdb: &str) -> Vec<Linked> {
-    // Finding the project's root is slow beside the run of a small image.
     if map.objects.is_empty() && map.libraries.is_empty() && cdb.is_empty() {
         return Vec::new();
     }
@@ -49,7 +49,8 @@ pub(super) fn modules(image: &Path, map: &Map, cdb: &str) -> Vec<Linked> {
     let name = |object: &Path| object.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let from_above = |path: &Path| Vec::from_iter(folder.ancestors().take(HIGHEST).map(|start| start.join(path)));
     let objects: Vec<_> = map.objects.iter().filter(|it| !linker::is_sdccs_own(it)).map(|it| portable(it)).collect();
-    let (tree, mut modules) = (Tree::new(root_around(&folder)), Vec::new());
+    // Finding the project's root is slow beside the run of a small image.
+    let (tree, mut modules) = (LazyCell::new(|| Tree::new(root_around(&folder))), Vec::new());
     // A Makefile may move the files away from where they were made.
     let search = |object: &Path, near: &Path| {
         let listing = Some(tree.nearest(Path::new(object.with_extension("lst").file_name()?), near)?);

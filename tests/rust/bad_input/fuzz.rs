@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use blessim_console::{AnalysisOptions, Embedding, Outcome, parse_flags};
+use blessim_console::{Embedding, Outcome, parse_flags};
 use blessim_core::Family;
 use blessim_core::backend::Engine;
 use blessim_core::image::{Image, to_hex};
@@ -40,26 +40,15 @@ fn damaged(mutation: &Mutation, seeds: &[PathBuf]) -> (PathBuf, Vec<u8>) {
 fn session(desk: &Desk, script: &[u8], adjust: impl FnOnce(&mut Embedding)) -> (Outcome, Vec<u8>) {
     desk.write("script", script);
     fs::create_dir_all(desk.path("out")).unwrap();
+    let flags = parse_flags(S51, &[""; 0], "".as_ref()).unwrap().0;
     let mut embedding = Embedding {
-        family: S51,
-        backend: blessim_jit::backend,
         engine: Engine::Interpret,
-        flags: parse_flags(S51, &[""; 0], "".as_ref()).unwrap().0,
-        images: Vec::new(),
-        simif: None,
         scripts: vec![desk.path("script")],
-        cases: Vec::new(),
-        folder: desk.path(""),
-        out: desk.path("out"),
         output_cap: 1 << 18,
-        run_for: None,
-        ending: None,
         limit: Some(Duration::from_millis(50)),
         deadline: Some(Instant::now() + Duration::from_secs(2)),
-        echo: true,
-        plain_registers: Vec::new(),
         baseline: Some(desk.path("baseline")),
-        analysis: AnalysisOptions::default(),
+        ..Embedding::new(S51, blessim_jit::backend, flags, desk.path(""))
     };
     adjust(&mut embedding);
     let printed = File::create(desk.path("printed")).unwrap();

@@ -26,21 +26,26 @@ impl Entry {
     pub fn of(commands: impl Iterator<Item = &'static Command>) -> Self {
         let mut root = Self::default();
         for command in commands {
-            let words = command.name.split(' ');
+            let words = command.name.split_ascii_whitespace();
             words.fold(&mut root, |entry, word| entry.insert(word, !command.own)).command = Some(command);
         }
         root
     }
 
     fn insert(&mut self, word: &'static str, ucsim: bool) -> &mut Entry {
-        let title = word.split('|').next();
-        let n = self.children.iter().position(|child| child.names.first().copied() == title).unwrap_or_else(|| {
+        let names = || word.split(['|']);
+        let title = names().next();
+        // The commands that share a word are mostly listed together.
+        let n = self.children.iter().rposition(|child| child.names.first().copied() == title).unwrap_or_else(|| {
             self.children.push(Entry::default());
             self.children.len() - 1
         });
         let child = &mut self.children[n];
-        let new: Vec<_> = word.split('|').filter(|name| !child.names.contains(name)).collect();
-        child.names.extend(new);
+        for name in names() {
+            if !child.names.contains(&name) {
+                child.names.push(name);
+            }
+        }
         child.ucsim |= ucsim;
         child
     }
