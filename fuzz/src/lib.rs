@@ -1,18 +1,41 @@
 //! What the targets share.
 
-use std::fs;
 use std::hint::black_box;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+use std::{fs, io};
 
-use blessim_core::Model;
+use blessim_console::{Embedding, parse_flags};
 use blessim_core::image::Image;
+use blessim_core::{Family, Model};
 use blessim_program::{Callee, Program, code_in};
 use tempfile::TempDir;
 
 /// An 8051, which all of Keil's files are for.
 pub fn mcs51() -> &'static Model {
     &blessim_s51::FAMILY.models[0]
+}
+
+/// The family that the first byte of an input stands for, from `0`, and the rest of the input.
+pub fn with_family(input: &[u8]) -> Option<(&'static Family, &[u8])> {
+    let (first, rest) = input.split_first()?;
+    Some(([&blessim_s51::FAMILY, &blessim_z80::FAMILY, &blessim_stm8::FAMILY][usize::from(first % 3)], rest))
+}
+
+/// Runs a script as a test does, in the folder of [`write`].
+pub fn run(family: &'static Family, args: &[&str], script: &[u8]) {
+    let script = write("test.cmd", script);
+    let folder = script.with_file_name("");
+    let Ok((flags, _)) = parse_flags(family, args, &folder) else { return };
+    let embedding = Embedding {
+        scripts: vec![script],
+        output_cap: 1 << 16,
+        limit: Some(Duration::from_millis(2)),
+        deadline: Some(Instant::now() + Duration::from_millis(200)),
+        ..Embedding::new(family, |_| None, flags, folder)
+    };
+    embedding.run(Box::new(io::sink()), Box::new(io::sink()));
 }
 
 /// Writes a file, deep enough in a folder of its own that no search around it finds anything else.
@@ -26,14 +49,15 @@ pub fn write(name: &str, contents: &[u8]) -> PathBuf {
 
 /// Loads a file as the debugger does, and asks for all that is in it.
 pub fn load(name: &str, contents: &[u8], model: &'static Model) {
-    let (path, mut program) = (write(name, contents), Program::new(model));
-    let image = code_in(contents).and_then(Result::ok).map(|code| Image::of_runs(code, &path));
-    program.add_loaded_image(&path, image);
-    examine(&program);
+    let path = write(name, contents);
+    examine(&path, code_in(contents).and_then(Result::ok).map(|code| Image::of_runs(code, &path)), model);
 }
 
-/// Asks a program for all that it knows.
-fn examine(program: &Program) {
+/// Asks for all that the debug files of an image know.
+pub fn examine(path: &Path, image: Option<Image>, model: &'static Model) {
+    let mut program = Program::new(model);
+    program.add_loaded_image(path, image);
+    let program = &program;
     black_box((program.segments(), program.c_lines(), program.assembler_lines(), program.declarations().count()));
     for symbol in program.symbols() {
         black_box(program.type_of(symbol).map(|ty| (ty.size(), ty.to_string())));
