@@ -38,6 +38,15 @@ pub fn parse_oscillator(text: &str) -> Result<f64, &'static str> {
     hertz.ok_or("write a frequency from 1 to 4000M, such as 11.0592M")
 }
 
+/// The same for the key `clock` of a file, where people who write `12` mean megahertz.
+pub fn parse_clock(text: &str) -> Result<f64, String> {
+    let hertz = parse_oscillator(text.trim()).map_err(|_| "write a frequency, such as \"11.0592 MHz\"")?;
+    if hertz < 1000.0 && text.trim().parse::<f64>().is_ok() {
+        return Err(format!("`clock` needs a unit: write \"{hertz} MHz\", or \"{hertz} Hz\" if it is that slow"));
+    }
+    Ok(hertz)
+}
+
 /// Each unit's names and its nanoseconds.
 const UNITS: &[(&[&str], f64)] = &[
     (&["ns", "nsec"], 1.0),

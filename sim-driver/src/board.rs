@@ -16,6 +16,8 @@ pub struct Board {
     pub path: String,
     /// The simulator that has its chip, if it names one.
     pub family: Option<&'static Family>,
+    /// Whether it gives the oscillator's frequency.
+    pub has_clock: bool,
 }
 
 impl Board {
@@ -25,8 +27,8 @@ impl Board {
         while let (Some(parent), Some(_), Some(after)) = (start.parent(), start.file_name(), rest.strip_prefix("../")) {
             (start, rest) = (parent, after);
         }
-        let chip = BoardPlan::read(&folder.join(&path), slashed(&start.join(rest)).as_ref())
-            .and_then(|plan| plan.model(families));
-        Ok(Self { family: chip.map_err(Error)?.map(|(family, _)| family), path })
+        let plan = BoardPlan::read(&folder.join(&path), slashed(&start.join(rest)).as_ref()).map_err(Error)?;
+        let family = plan.model(families).map_err(Error)?.map(|(family, _)| family);
+        Ok(Self { family, has_clock: plan.clock().is_some(), path })
     }
 }

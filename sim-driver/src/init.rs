@@ -99,14 +99,14 @@ fn describe(guesses: &Guesses, chip: &chip::Chip, clock: Guess<Option<String>>) 
         _ = writeln!(settings, "{}{key} = {value}", if is_in_force { "" } else { "# " });
     };
     let is_default = |model: &Model| std::ptr::eq(model, &chip.family.models[0]);
-    let chip_flag =
-        (!is_default(chip.model) || chip.name.value != chip.model.names[0]).then(|| ["-t", &chip.name.value]);
-    let args: Vec<_> = chip_flag.into_iter().chain(clock.value.iter().map(|clock| ["-X", clock])).flatten().collect();
     tell("chip", &chip.name.value, &chip.name.why);
     tell("clock", clock.value.as_deref().unwrap_or("the chip's default"), &clock.why);
     set("mcu", chip.family.name.into(), true);
-    if !args.is_empty() {
-        set("args", args.into(), true);
+    if !is_default(chip.model) || chip.name.value != chip.model.names[0] {
+        set("chip", chip.name.value.as_str().into(), true);
+    }
+    if let Some(clock) = clock.value {
+        set("clock", clock.into(), true);
     }
     let uses_image = guesses.sources.is_none();
     for (key, guess, is_in_force) in

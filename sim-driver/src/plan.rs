@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use blessim_console::Flags;
-use blessim_core::{Family, Model};
+use blessim_core::{Family, Model, chip};
 use blessim_host::real_path;
 
 use crate::board::Board;
@@ -241,6 +241,22 @@ impl Planner<'_> {
         default.into_iter().chain(self.layers(config).into_iter().rev()).filter_map(get).flatten().collect()
     }
 
+    /// The simulator's flags for `board`, `chip` and `clock`. The suite's chip and clock give way to the board's.
+    fn hardware_args(&self, config: Option<&str>, family: &Family, board: Option<&Board>) -> Vec<String> {
+        let layers = |board_has_one: bool| {
+            let default = (!board_has_one).then_some((&self.suite.settings, self.up.as_str()));
+            let is_for_family = |(it, _): &Layer| it.mcu.as_ref().is_none_or(|mcu| mcu.get_ref() == family.name);
+            self.layers(config).into_iter().chain(default).filter(is_for_family)
+        };
+        let chip = layers(board.is_some_and(|board| board.family.is_some())).find_map(|(settings, base)| {
+            let name = settings.chip.as_ref()?.get_ref();
+            Some(if chip::is_file(name) { rebase(name, base) } else { name.clone() })
+        });
+        let clock = layers(board.is_some_and(|board| board.has_clock)).find_map(|(it, _)| Some(it.clock.clone()?.0));
+        let flags = [("--board", board.map(|board| board.path.clone())), ("-t", chip), ("-X", clock)];
+        flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
+    }
+
     fn run(&self, config: Option<&str>, several: bool) -> Result<Run> {
         let mut layers = self.layers(config);
         layers.push((&self.suite.settings, &self.up));
@@ -256,7 +272,7 @@ impl Planner<'_> {
             Error::at(&self.folder, format!("no MCU is given: {advice} {}", names.join(" or ")))
         })?;
         let mut args = self.list(config, |(settings, _)| settings.args.clone());
-        args.splice(..0, board.iter().flat_map(|board| ["--board".into(), board.path.clone()]));
+        args.splice(..0, self.hardware_args(config, family, board.as_ref()));
         let (flags, model) = blessim_console::parse_flags(family, &args, &self.folder).at(&self.folder)?;
         let out = self.folder.join("out");
         let run_for = setting!(run_for).map(|time| time.0);

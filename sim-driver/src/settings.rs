@@ -6,7 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use blessim_console::Expected;
+use blessim_core::Family;
 use blessim_core::image::read_text;
+use blessim_core::numbers::parse_clock;
 use blessim_core::spelling::explain_syntax;
 use blessim_host::slashed;
 use serde::Deserialize;
@@ -23,6 +25,8 @@ use crate::xfail::Xfail;
 pub struct Settings {
     pub version: Option<Spanned<u32>>,
     pub mcu: Option<Spanned<String>>,
+    pub chip: Option<Spanned<String>>,
+    pub clock: Option<Clock>,
     pub board: Option<String>,
     pub args: Option<Vec<String>>,
     pub sources: Option<Vec<String>>,
@@ -77,6 +81,20 @@ impl TryFrom<String> for Time {
     }
 }
 
+/// An oscillator's frequency as it was written, such as "11.0592 MHz".
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Clock(pub String);
+
+impl TryFrom<toml::Value> for Clock {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().into());
+        parse_clock(&text).map(|_| Self(text))
+    }
+}
+
 /// How the firmware is meant to end, such as "stuck in panic".
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -117,7 +135,11 @@ impl Settings {
             let message = if is_toml { error.message() } else { explain_syntax(&text, span.start, error.message()) };
             (span, message.to_owned())
         });
-        parsed.and_then(|settings| settings.check(suite, families).map(|()| settings)).map_err(|(span, message)| {
+        let complete = |mut settings: Self| {
+            settings.check(suite, families)?;
+            settings.find_chips(path.parent().unwrap_or(path), families).map(|()| settings)
+        };
+        parsed.and_then(complete).map_err(|(span, message)| {
             let before = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
             let quoted = text.lines().nth(before).unwrap_or_default();
             Error(format!("{}:{line}: {message}\n{line:>4} | {quoted}", slashed(path), line = before + 1))
@@ -150,6 +172,18 @@ impl Settings {
             return Err((configs.span(), "with no configurations nothing would run".into()));
         }
         Ok(())
+    }
+
+    /// Gives each layer that names a chip the `mcu` of that chip. The path of a chip file starts in `folder`.
+    fn find_chips(&mut self, folder: &Path, families: Families) -> Result<(), Mistake> {
+        if let Some(chip) = &self.chip {
+            let (family, _) = Family::of_chip(families, chip.get_ref(), folder).map_err(|why| (chip.span(), why))?;
+            let mcu = self.mcu.get_or_insert_with(|| Spanned::new(chip.span(), family.name.into()));
+            if mcu.get_ref() != family.name {
+                return Err((chip.span(), format!("this is a chip of {}, but `mcu` is {mcu}", family.name)));
+            }
+        }
+        self.config.values_mut().try_for_each(|layer| layer.get_mut().find_chips(folder, families))
     }
 
     fn check_layer(&self, families: Families) -> Result<(), Mistake> {

@@ -9,7 +9,7 @@ use std::fmt;
 use std::ops::Range;
 
 use blessim_core::circuit::{ChipPort, Circuit, PartInfo};
-use blessim_core::numbers::parse_oscillator;
+use blessim_core::numbers::parse_clock;
 use blessim_core::spelling::{explain_syntax, unknown};
 use blessim_core::{AreaInfo, DeviceSetting, Machine, Time};
 use toml::Spanned;
@@ -83,7 +83,12 @@ impl<'a> BoardFile<'a> {
                     let refusal = Error::new(span.clone(), "`chip` must be a name in quotes, such as \"AT89S52\"");
                     file.chip = Some(Spanned::new(span, keys::spelling(&value).ok_or(refusal)?));
                 }
-                ("clock", value) => file.clock = Some(read_clock(&value).map_err(|why| Error::new(span, why))?),
+                ("clock", value) => {
+                    file.clock = Some(
+                        parse_clock(&keys::spelling(&value).unwrap_or_default())
+                            .map_err(|why| Error::new(span, why))?,
+                    )
+                }
                 (other, _) => return Err(Error::unknown(name.span(), "key", other, ["chip", "clock"])),
             }
         }
@@ -142,17 +147,6 @@ impl<'a> BoardFile<'a> {
         }
         Ok((circuit, devices))
     }
-}
-
-/// The value of `clock`, in hertz.
-fn read_clock(value: &DeValue) -> Result<f64, String> {
-    let text = keys::spelling(value).unwrap_or_default();
-    let hertz = parse_oscillator(text.trim()).map_err(|_| "write a frequency, such as \"11.0592 MHz\"")?;
-    // People who write `clock = 12` mean megahertz.
-    if hertz < 1000.0 && text.trim().parse::<f64>().is_ok() {
-        return Err(format!("`clock` needs a unit: write \"{hertz} MHz\", or \"{hertz} Hz\" if it is that slow"));
-    }
-    Ok(hertz)
 }
 
 impl<'a> Entry<'a> {

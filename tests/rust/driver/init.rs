@@ -76,7 +76,7 @@ fn a_keil_project_leads_to_its_image() {
     suite.put("keil/app.uvopt", "<CLK51>24000000</CLK51>");
     suite.put("OBJ/app.hex", image("", REST));
     check(&suite, &["image = \"OBJ/app.hex\""]);
-    assert!(suite.read("blessim.toml").contains("STC89C52RC\", \"-X\", \"24M\"]"));
+    assert!(suite.read("blessim.toml").contains("chip = \"STC89C52RC\"\nclock = \"24M\"\n"));
 }
 
 #[test]
