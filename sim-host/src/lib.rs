@@ -2,7 +2,6 @@
 //!
 //! `unix/` and `windows/` have the same modules, with the same items in them.
 
-pub mod ctrl_c;
 mod names;
 mod paths;
 #[cfg(unix)]
@@ -12,6 +11,7 @@ mod windows;
 
 pub use names::{describe_error, why_windows_forbids};
 pub use paths::{in_resolved_folder, on_path, own_program, real_path, slashed};
+pub use system::ctrl_c;
 pub use system::files::{NULL_DEVICE, PATH_LIST_SEPARATOR, can_name_a_file, lock, state_folder, touch_folder};
 pub use system::input::{Awaited, Source, wait};
 pub use system::links::{is_called, is_link_to, link};

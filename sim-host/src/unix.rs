@@ -1,5 +1,6 @@
 //! Linux, macOS and their kin.
 
+pub mod ctrl_c;
 pub mod files;
 pub mod input;
 pub mod links;

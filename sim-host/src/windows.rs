@@ -1,5 +1,6 @@
 //! Windows 10 and later.
 
+pub mod ctrl_c;
 pub mod files;
 pub mod input;
 mod keyboard;

@@ -57,7 +57,7 @@ pub fn recorded_compilations(folder: &Path) -> Result<Vec<Compilation>, String> 
     let text = read_text(&path).map_err(|error| unreadable(&error))?;
     let entries: Vec<Entry> = serde_json::from_str(&text).map_err(|error| unreadable(&error))?;
     let compilation = |Entry { directory, file, arguments, command }| {
-        let arguments = arguments.or_else(|| shlex::split(&command?))?;
+        let arguments = arguments.or_else(|| blessim_host::split_words(&command?))?;
         Some(Compilation { folder: path.with_file_name("").join(directory), file: Some(file), arguments })
     };
     Ok(entries.into_iter().filter_map(compilation).collect())

@@ -85,7 +85,10 @@ impl Files {
     pub fn create(&self, path: &Path, append: bool) -> Result<File> {
         let failed = |error| self.failure("write", path, error);
         let real = self.resolve(path);
-        if let Some(out) = self.out.as_ref().filter(|_| !self.is_null(path)) {
+        if self.is_null(path) {
+            return File::options().write(true).open(real).map_err(failed);
+        }
+        if let Some(out) = &self.out {
             let mut way = real.ancestors().take_while(|step| step != out);
             let Some(name) = inside_out(path).filter(|_| !way.any(Path::is_symlink)) else {
                 fail!("cannot write {}: a test writes only under out/", self.name(path).display());

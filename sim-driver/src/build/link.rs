@@ -90,7 +90,7 @@ fn is_users(path: &str, recipe: &Recipe) -> bool {
     let environment = recipe.environment.iter().map(|folder| folder.path.as_str());
     let mut named = folders_in(&recipe.cflags).chain(environment).chain(recipe.sources.iter().map(String::as_str));
     let path = Path::new(path);
-    path.is_relative() || (!is_sdccs_own(path) && named.any(|start| path.starts_with(start)))
+    !path.has_root() || (!is_sdccs_own(path) && named.any(|start| path.starts_with(start)))
 }
 
 /// Renames an object's files and its module where an earlier one has the same, as for `a/util.c` and `b/util.c`.

@@ -59,7 +59,7 @@ pub fn is_sdccs_own(path: &Path) -> bool {
         ["include", "lib", "non-free"].iter().any(|name| folder.ends_with(name))
             && folder.with_file_name("include").join("sdcc-lib.h").is_file()
     };
-    path.is_absolute() && path.ancestors().any(|folder| is_top(folder) || folder.join("sdcc-lib.h").is_file())
+    path.has_root() && path.ancestors().any(|folder| is_top(folder) || folder.join("sdcc-lib.h").is_file())
 }
 
 /// The folders that `-I` and `-L` name.

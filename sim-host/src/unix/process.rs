@@ -1,4 +1,4 @@
-//! Starting other programs, and ending this one.
+//! Starting other programs.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -62,8 +62,4 @@ pub fn split_words(line: &str) -> Option<Vec<String>> {
 /// Does the work of the main thread on a stack of [`STACK`](crate::STACK) bytes, which that thread has already.
 pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     work()
-}
-
-pub fn die_of_ctrl_c() {
-    _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGINT);
 }

@@ -1,14 +1,13 @@
-//! Starting other programs, and ending this one.
+//! Starting other programs.
 
 use std::os::windows::process::CommandExt;
-use std::process::{self, ChildStderr, ChildStdout, Command, ExitStatus};
+use std::process::{ChildStderr, ChildStdout, Command, ExitStatus};
 use std::{io, mem, panic, thread};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 
 /// Ctrl-C does not reach a process that is created with this flag.
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-const STATUS_CONTROL_C_EXIT: u32 = 0xc000_013a;
 
 /// A program and all that it starts. They are killed when this is dropped, and also if this process is killed.
 pub struct ProcessTree {
@@ -82,8 +81,4 @@ pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
         let worker = thread::Builder::new().stack_size(crate::STACK).spawn_scoped(scope, work);
         worker.expect("a thread can be started").join().unwrap_or_else(|panic| panic::resume_unwind(panic))
     })
-}
-
-pub fn die_of_ctrl_c() {
-    process::exit(STATUS_CONTROL_C_EXIT.cast_signed());
 }

@@ -18,5 +18,5 @@ pub fn catch_first(flag: &Arc<AtomicBool>) {
 
 /// Ends the process as Ctrl-C does when nothing catches it. Only then does a shell end its own loop too.
 pub fn die() {
-    crate::system::process::die_of_ctrl_c();
+    _ = signal_hook::low_level::emulate_default_handler(SIGINT);
 }
