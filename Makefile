@@ -2,6 +2,7 @@ CARGO ?= cargo
 PREFIX ?= $(HOME)/.local
 
 .PHONY: test baseline pin check check-python check-editor extension bench bench-python install check-install
+.PHONY: check-windows check-aarch64 check-macos dist
 
 include tests/blessim.mk
 
@@ -52,8 +53,8 @@ $(TOOLS)/installed: python/requirements.txt
 # Builds the wheel, installs it in a fresh environment, and tests it there.
 FRESH := target/python-fresh
 check-python: $(TOOLS)/installed
-	$(TOOLS)/bin/ruff check --no-cache python
-	$(TOOLS)/bin/ruff format --no-cache --check python
+	$(TOOLS)/bin/ruff check --no-cache python tests/_windows
+	$(TOOLS)/bin/ruff format --no-cache --check python tests/_windows
 	MYPYPATH=python $(TOOLS)/bin/mypy --cache-dir target/mypy python/blessim python/example python/tests python/speed.py
 	rm -rf target/wheels
 	$(TOOLS)/bin/maturin build --release --locked --out target/wheels
@@ -81,16 +82,44 @@ bench-python: blessim check-python
 bench:
 	$(CARGO) bench --bench speed -- $(FLAGS)
 
-# FLAGS go to `cargo install`.
-install: root = $(DESTDIR)$(PREFIX)
-install:
-	$(CARGO) install --locked --path . --root "$(root)" --force --no-track $(FLAGS)
-	cd "$(root)" && mkdir -p include share/bash-completion/completions share/zsh/site-functions share/fish/vendor_completions.d
-	cp sim-driver/include/blessim.h "$(root)/include"
-	cd "$(root)" && bin/blessim man share/man/man1
-	cd "$(root)" && bin/blessim completions bash >share/bash-completion/completions/blessim
-	cd "$(root)" && bin/blessim completions zsh >share/zsh/site-functions/_blessim
-	cd "$(root)" && bin/blessim completions fish >share/fish/vendor_completions.d/blessim.fish
+# The checks of other systems, and `make dist`, build with this profile of cargo's: release or dev.
+PROFILE ?= release
+FOLDER = $(patsubst dev,debug,$(PROFILE))
+# $(call cargo-for,TARGET,COMMAND). CROSS_FLAGS go to it.
+cargo-for = scripts/with-std.sh $1 $(CARGO) $2 --locked --target $1 $(CROSS_FLAGS)
 
+# Needs Wine, MinGW, tmux and SDCC. FLAGS go to Python's unittest, as in: FLAGS='-k Adapter'
+# WINDOWS_MAKE=path/to/make.exe has tests with a Makefile use that, in place of this machine's make.
+check-windows:
+	$(CARGO) build --profile $(PROFILE)
+	$(call cargo-for,x86_64-pc-windows-gnu,build --profile $(PROFILE))
+	LINUX_BLESSIM=target/$(FOLDER)/blessim WINDOWS_BLESSIM=target/x86_64-pc-windows-gnu/$(FOLDER)/blessim.exe \
+	    python3 -B -m unittest discover --verbose --start-directory tests/_windows $(FLAGS)
+
+# Needs qemu-user and gcc for aarch64. Tests with a Makefile start blessim again, and do so through the script.
+check-aarch64: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER = aarch64-linux-gnu-gcc
+check-aarch64: export BLESSIM_PROGRAM = $(CURDIR)/target/aarch64-unknown-linux-gnu/$(FOLDER)/blessim-on-qemu
+check-aarch64:
+	$(call cargo-for,aarch64-unknown-linux-gnu,build --profile $(PROFILE))
+	printf '#!/bin/sh\nexec %s -L /usr/aarch64-linux-gnu "$${0%%-on-qemu}" "$$@"\n' "$$(command -v qemu-aarch64)" >"$$BLESSIM_PROGRAM"
+	chmod +x "$$BLESSIM_PROGRAM"
+	for engine in auto interpret compile; do "$$BLESSIM_PROGRAM" test --frozen --engine $$engine $(FLAGS) || exit; done
+
+# Nothing is linked, so Apple's SDK is not needed: the C of tree-sitter is compiled for this machine instead.
+check-macos: export CC_aarch64_apple_darwin = cc
+check-macos: export CRATE_CC_NO_DEFAULTS = 1
+check-macos:
+	$(call cargo-for,aarch64-apple-darwin,check)
+
+# The archive, the wheel and their checksums, in target/dist. TARGET=x86_64-pc-windows-gnu makes those for Windows.
+dist: $(TOOLS)/installed
+	CARGO='$(CARGO)' MATURIN=$(TOOLS)/bin/maturin scripts/dist.sh $(PROFILE) $(TARGET)
+
+# FLAGS go to `cargo install`.
+install:
+	$(CARGO) install --locked --path . --root "$(DESTDIR)$(PREFIX)" --force --no-track $(FLAGS)
+	scripts/add-extras.sh "$(DESTDIR)$(PREFIX)"
+
+# WAYS picks some of: archive wheel git make packages
 check-install:
-	sh tests/install.sh
+	sh tests/install.sh $(WAYS)

@@ -1,0 +1,6 @@
+// Rust's standard library gets its random numbers from this library, which Wine 8 lacks.
+#include <windows.h>
+
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *bytes, SIZE_T length) { return RtlGenRandom(bytes, (ULONG)length); }
