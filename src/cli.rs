@@ -17,6 +17,8 @@ use crate::{FAMILIES, Family, backend};
 enum Tool {
     /// Run a suite of tests against their baselines
     Test(blessim_driver::TestArgs),
+    /// Make small changes to the firmware's C, and report those that no test notices
+    Mutate(blessim_driver::MutateArgs),
     /// Start a suite for the project in this folder
     Init(blessim_driver::InitArgs),
     /// Start a test
@@ -51,6 +53,7 @@ fn dispatch(args: Vec<OsString>) -> ExitCode {
     }
     match Tool::from_arg_matches(&command().get_matches_from(&args)).unwrap_or_else(|error| error.exit()) {
         Tool::Test(args) => blessim_driver::test(args, FAMILIES, backend),
+        Tool::Mutate(args) => blessim_driver::mutate(args, FAMILIES, backend),
         Tool::Init(args) => blessim_driver::init(args, FAMILIES, backend),
         Tool::New(args) => blessim_driver::new(args, FAMILIES),
         Tool::Debug(args) => blessim_driver::debug(args, FAMILIES, backend),

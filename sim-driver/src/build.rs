@@ -1,5 +1,6 @@
 //! From sources to an image: the test's pin if it is fresh, else the cache, else SDCC.
 
+mod assembly;
 mod cache;
 mod compile;
 mod inputs;
@@ -15,22 +16,32 @@ mod preprocessed;
 mod products;
 mod recipe;
 mod record;
+mod relink;
 mod sdcc;
+mod unit;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::sync::{Arc, OnceLock};
 
-use blessim_host::slashed;
+use blessim_host::{real_path, slashed};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+pub use self::assembly::Assembly;
 use self::cache::{BUILDS, Cache, Stored};
-use self::compile::Compiler;
+use self::compile::{Compiler, FOR_THE_PREPROCESSOR};
+pub use self::line_symbols::{has_c_lines, pattern};
+pub use self::linker_script::LinkerScript;
+pub use self::object::Object;
 pub use self::overlay::Overlay;
 use self::products::IMAGE;
+pub use self::products::beside_image;
 pub use self::recipe::{Recipe, folders_in};
 use self::record::Record;
+pub use self::relink::{Relinked, Relinker};
 use self::sdcc::Sdcc;
+pub use self::unit::Unit;
 use crate::error::{At, Error, Result};
 use crate::result::Failure;
 use crate::suite::Suite;
@@ -47,7 +58,7 @@ pub enum Mode {
     Frozen,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Built {
     /// Relative to the run's folder. The debug information is beside it.
     pub image: String,
@@ -57,9 +68,9 @@ pub struct Built {
     pub sources: Vec<String>,
     /// What the user should know of it.
     pub note: Option<String>,
-    /// The folder of an image that was built with an overlay. Dropping it deletes the image.
+    /// The folder of an image that is not cached. It is deleted with the last copy of this.
     #[serde(skip)]
-    pub scratch: Option<TempDir>,
+    pub scratch: Option<Arc<TempDir>>,
 }
 
 impl Built {
@@ -88,6 +99,12 @@ impl Builder {
         self.sdcc.get_or_init(Sdcc::find).as_ref().ok_or("SDCC is not installed")
     }
 
+    fn compiler<'a>(&'a self, recipe: &'a Recipe, is_debug: bool) -> Result<Compiler<'a>> {
+        let sdcc =
+            self.sdcc().map_err(|obstacle| Error(format!("changed sources have to be built, and {obstacle}")))?;
+        Ok(Compiler { sdcc, cache: &self.cache, recipe, is_debug })
+    }
+
     /// Builds a recipe whose pin is in `pinned/PIN`. The commands that it runs go to `log`.
     pub fn build(&self, recipe: &Recipe, pin: &str, log: &mut Vec<String>) -> Result<Built, Failure> {
         let way_to_pin = format!("pinned/{pin}");
@@ -99,11 +116,11 @@ impl Builder {
             return Ok(Built::new(recipe, record, &way_to_pin, None));
         }
         let stale = pinned.err().map(|why| format!("the pinned image is stale: {why}"));
-        let sdcc = self.sdcc().map_err(|obstacle| {
+        self.sdcc().map_err(|obstacle| {
             let state = stale.as_deref().unwrap_or("no image is pinned");
             Error(format!("{state}, and {obstacle}\nWith sdcc on the PATH, run: blessim test --pin"))
         })?;
-        let build = self.cached(sdcc, recipe, log)?;
+        let build = self.cached(recipe, log)?;
         if self.mode == Mode::Pin {
             let note = pin::write(&self.cache.suite, &build, &folder)?.then(|| format!("pinned {}", slashed(&folder)));
             return Ok(Built::new(recipe, &build.record, &way_to_pin, note));
@@ -115,32 +132,35 @@ impl Builder {
     /// Builds a recipe with other contents for some files. Its objects are cached, but the image is
     /// not, and no pin is read or written.
     pub fn build_with(&self, overlay: &Overlay, recipe: &Recipe, log: &mut Vec<String>) -> Result<Built, Failure> {
-        let sdcc = self.sdcc().map_err(|obstacle| Error(format!("an overlay has to be built, and {obstacle}")))?;
         // Only a build tells all that a recipe reads. The overlay may be what mends one that fails.
-        let original = self.cached(sdcc, recipe, &mut Vec::new()).map(|build| build.record).unwrap_or_default();
+        let original = self.cached(recipe, &mut Vec::new()).map(|build| build.record).unwrap_or_default();
+        let inputs = overlay::inputs_of(recipe, &original, overlay.mentioned())?;
         let scratch = self.cache.suite.scratch()?;
-        let [tree, linked, kept] = ["tree", "linked", "kept"].map(|name| scratch.path().join(name));
-        let depth = self.cache.within_suite(&tree).components().count();
-        let staged = overlay.stage(recipe, &original, &tree, depth)?;
+        let staged = overlay.stage(recipe, &inputs, &self.cache, scratch.path())?;
+        let [linked, kept] = ["linked", "kept"].map(|name| scratch.path().join(name));
         fs::create_dir(&linked).at(&linked)?;
-        let (mut record, products) = link::build(
-            &Compiler { sdcc, cache: &self.cache, recipe: &staged, is_debug: !recipe.is_release },
-            &linked,
-            log,
-        )?;
+        let (mut record, products) = link::build(&self.compiler(&staged, !recipe.is_release)?, &linked, log)?;
         overlay.check_applied(&staged, &record)?;
         record.store(&kept, &products)?;
         // From the test's own folder, the paths of the copies lead to the user's files.
         let built = Built::new(&staged, &record, &self.cache.way_to(&kept, recipe), None);
-        Ok(Built { scratch: Some(scratch), ..built })
+        Ok(Built { scratch: Some(scratch.into()), ..built })
     }
 
-    fn cached(&self, sdcc: &Sdcc, recipe: &Recipe, log: &mut Vec<String>) -> Result<Stored, Failure> {
-        let mut key = vec![sdcc.identity.clone(), recipe.unordered.join("\n")];
+    /// A text that is the same for two recipes only if they build the same image from the same files in the same way.
+    pub fn identity(&self, recipe: &Recipe) -> Result<String, Failure> {
+        let record = self.cached(recipe, &mut Vec::new())?.record;
+        let files = record.inputs.keys().map(|name| real_path(recipe.folder.join(recipe.path_of(name))).ok());
+        let flags = recipe.step(&[], &FOR_THE_PREPROCESSOR).command();
+        Ok(format!("{:?}", (BTreeSet::from_iter(files), flags, &recipe.link_flags, record.products)))
+    }
+
+    fn cached(&self, recipe: &Recipe, log: &mut Vec<String>) -> Result<Stored, Failure> {
+        let compiler = self.compiler(recipe, !recipe.is_release)?;
+        let mut key = vec![compiler.sdcc.identity.clone(), recipe.unordered.join("\n")];
         for source in &recipe.sources {
             key.push(inputs::fingerprint(&recipe.folder.join(source))?);
         }
-        let compiler = Compiler { sdcc, cache: &self.cache, recipe, is_debug: !recipe.is_release };
         self.cache.get(BUILDS, &key, recipe, |scratch| link::build(&compiler, scratch, log))
     }
 }

@@ -59,6 +59,10 @@ impl Driver {
         Self(Context::new(suite, backend, options))
     }
 
+    pub(crate) fn context(&self) -> &Context {
+        &self.0
+    }
+
     /// The suite's tests, in name order. One whose settings are unusable is among them, and fails when it is run.
     pub fn tests(&self) -> Result<Vec<Test>> {
         Ok(discover::discover(&self.0.suite)?.tests)

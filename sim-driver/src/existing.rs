@@ -7,20 +7,19 @@ pub mod git;
 mod meaning;
 mod staleness;
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use blessim_host::{real_path, slashed};
-use blessim_program::project::{Compilation, recorded_compilations};
-use blessim_program::{Module, Program};
+use blessim_program::Program;
+use blessim_program::project::Compilation;
 
 pub use self::command::run as run_command;
 pub use self::dry_run::DryRun;
 use crate::build::Mode;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::once::Once;
 use crate::plan::{BuildCommand, Firmware, Run};
 use crate::result::Failure;
 use crate::suite::Suite;
@@ -33,9 +32,8 @@ pub struct Projects {
     builds: Once<BuildCommand, Finished>,
     /// The command that each image comes from.
     makers: Once<PathBuf, BuildCommand>,
-    /// Whether the `compile_commands.json` of each image can be read, if it has one.
-    databases: Once<PathBuf, Result<()>>,
-    images: Once<PathBuf, Result<()>>,
+    /// Why each image is out of date, if it is.
+    images: Once<PathBuf, Result<Option<String>>>,
 }
 
 /// What came of a build command.
@@ -46,24 +44,10 @@ struct Finished {
     outcome: command::Outcome,
 }
 
-/// Values that are each worked out by the first thread that asks, while the others wait.
-struct Once<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
-
-impl<K: Clone + Eq + Hash, V: Clone> Once<K, V> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn get(&self, key: &K, make: impl FnOnce() -> V) -> V {
-        let cell = self.0.lock().expect("nothing panics under the lock").entry(key.clone()).or_default().clone();
-        cell.get_or_init(make).clone()
-    }
-}
-
 impl Projects {
     pub fn new(suite: Arc<Suite>, mode: Mode) -> Self {
         let may_build = mode != Mode::Frozen && !command::is_within_build(&suite.real_root);
-        Self { suite, may_build, builds: Once::new(), makers: Once::new(), databases: Once::new(), images: Once::new() }
+        Self { suite, may_build, builds: Once::new(), makers: Once::new(), images: Once::new() }
     }
 
     /// Runs the build that a run needs, unless that has been done, and gives the compiler's commands that are known.
@@ -94,21 +78,17 @@ impl Projects {
         Ok(outcome.compilations)
     }
 
-    /// Builds what a run needs, and refuses an image that is out of date. Gives what is known of the compiler's flags.
+    /// Builds what a run needs, and gives all that is known of the compiler's flags.
+    pub fn compilations(&self, run: &Run, log: &mut Vec<String>) -> Result<Arc<[Compilation]>, Failure> {
+        Ok(self.build(run, log)?.iter().cloned().chain(given_flags(run)).collect())
+    }
+
+    /// The same for ready images, and refuses one that is out of date.
     pub fn prepare(&self, run: &Run, log: &mut Vec<String>) -> Result<Arc<[Compilation]>, Failure> {
-        let found = self.build(run, log)?;
-        if !matches!(run.firmware, Firmware::Images(_)) {
-            return Ok([].into());
-        }
-        let compilations: Arc<[_]> = found.iter().cloned().chain(given_flags(run)).collect();
+        let compilations = self.compilations(run, log)?;
         for image in images(run).filter_map(|(_, image)| image) {
-            let read = || recorded_compilations(image.parent().unwrap_or(&image)).map(drop).map_err(Error);
-            // Without the linker's files no source is looked for, and the flags do not matter.
-            if image.with_extension("map").exists() {
-                self.databases.get(&image, read)?;
-            }
-            let modules = || modules_of(run, &image, &compilations);
-            self.images.get(&image, || staleness::check(&self.suite, &image, modules)).map_err(|stale| {
+            let modules = || program_of(run, &image, compilations.clone()).modules().map_err(Error);
+            if let Some(stale) = self.images.get(&image, || staleness::why_stale(&self.suite, &image, modules))? {
                 let advice = match run.build.as_ref().filter(|_| self.may_build) {
                     Some(build) => format!(
                         "`{}` did not rebuild it. Build from clean, and add the file to the build's dependencies",
@@ -116,8 +96,8 @@ impl Projects {
                     ),
                     None => "Rebuild it, or have that done before the tests, as with build = \"make\"".into(),
                 };
-                Error(format!("{stale}\n{advice}"))
-            })?;
+                return Err(Error(format!("{stale}\n{advice}")).into());
+            }
         }
         Ok(compilations)
     }
@@ -138,16 +118,17 @@ fn given_flags(run: &Run) -> Option<Compilation> {
     Some(Compilation { folder, file: None, arguments: run.cflags.clone() })
 }
 
-fn modules_of(run: &Run, image: &Path, compilations: &Arc<[Compilation]>) -> Vec<Module> {
+/// What the files beside a ready image say of it.
+pub fn program_of(run: &Run, image: &Path, compilations: Arc<[Compilation]>) -> Program {
     let mut program = Program::new(run.model);
-    program.set_compilations(compilations.clone());
+    program.set_compilations(compilations);
     program.add_image(image);
-    program.modules()
+    program
 }
 
-/// The sources and headers that a run's ready images were built from.
+/// The sources and headers that a run's ready images were built from, as far as that can be found out.
 pub fn sources_of(run: &Run) -> Vec<PathBuf> {
-    let compilations = given_flags(run).into_iter().collect();
-    let modules = images(run).filter_map(|(_, image)| image).flat_map(|image| modules_of(run, &image, &compilations));
+    let modules_of = |image: PathBuf| program_of(run, &image, given_flags(run).into_iter().collect()).modules();
+    let modules = images(run).filter_map(|(_, image)| modules_of(image?).ok()).flatten();
     modules.flat_map(|module| module.files).collect()
 }

@@ -20,11 +20,14 @@ mod files;
 mod init;
 mod judge;
 mod line_ends;
+mod mutate;
 mod new;
+mod once;
 mod options;
 mod plan;
 mod portable;
 mod process;
+mod relative;
 mod report;
 mod result;
 mod run;
@@ -48,6 +51,7 @@ pub use debug::with_test;
 pub use driver::{Driver, Request};
 pub use error::Error;
 pub use judge::Judged;
+pub use mutate::MutateArgs;
 pub use options::{DebugArgs, InitArgs, NewArgs, TestArgs};
 pub use plan::Test;
 pub use report::describe;
@@ -67,6 +71,11 @@ pub fn test(args: TestArgs, families: Families, backend: Factory) -> ExitCode {
         runner::run(&args, families, backend, || {})
     };
     exit(passed.map(|passed| if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
+}
+
+/// `blessim mutate`.
+pub fn mutate(args: MutateArgs, families: Families, backend: Factory) -> ExitCode {
+    exit(mutate::run(&args, families, backend))
 }
 
 /// `blessim init`.

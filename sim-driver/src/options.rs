@@ -118,7 +118,7 @@ impl TestArgs {
     }
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').parse().ok();
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
 }
@@ -174,7 +174,7 @@ pub(crate) struct Shard {
     pub of: u64,
 }
 
-fn shard(text: &str) -> Result<Shard, &'static str> {
+pub(crate) fn shard(text: &str) -> Result<Shard, &'static str> {
     let numbers = text.split_once('/').and_then(|(number, of)| number.parse().ok().zip(of.parse().ok()));
     let shard = numbers.map(|(number, of)| Shard { number, of });
     shard.filter(|shard| (1..=shard.of).contains(&shard.number)).ok_or("expected K/N with K from 1 to N, such as 2/4")

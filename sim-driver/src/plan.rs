@@ -1,5 +1,6 @@
 //! From a folder and its settings to the runs that make up a test.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use blessim_core::{Family, Model, chip};
 use blessim_host::real_path;
 
 use crate::board::Board;
-use crate::build::{Overlay, Recipe};
+use crate::build::{Built, Overlay, Recipe};
 use crate::compare::Rules;
 use crate::contents::{self, Contents};
 use crate::error::{At, Error, Result};
@@ -52,6 +53,8 @@ pub struct Run {
     pub is_release: bool,
     pub cflags: Vec<String>,
     pub overlay: Overlay,
+    /// Images that run in place of its own, by the name of a ready image or of a Makefile's target. That of `sources` has none.
+    pub substitutes: BTreeMap<String, Built>,
     /// The simulator's arguments as the user wrote them, and as our own simulator reads them.
     pub args: Vec<String>,
     pub flags: Flags,
@@ -290,6 +293,7 @@ impl Planner<'_> {
             is_release: setting!(release).unwrap_or(false),
             cflags: self.list(config, |(settings, base)| Some(rebase_flags(settings.cflags.as_ref()?, base))),
             overlay: Overlay::default(),
+            substitutes: BTreeMap::new(),
             args,
             flags,
             scripts: self.contents.scripts.clone(),

@@ -5,7 +5,7 @@ pub mod coverage;
 mod diff;
 mod explain;
 mod github;
-mod html;
+pub mod html;
 mod json;
 mod junit;
 mod profile;
@@ -20,8 +20,10 @@ use std::path::Path;
 use self::ci_log::WithoutCommands;
 pub use self::ci_log::without_commands;
 pub use self::explain::describe;
+pub use self::github::Github;
+pub use self::junit::Junit;
 pub use self::terminal::{Answer, Terminal};
-pub use self::visible::visible;
+pub use self::visible::{message, visible};
 use crate::error::{At, Error, Result};
 use crate::options::TestArgs;
 use crate::result::{Case, Summary};
@@ -34,8 +36,36 @@ pub trait Report {
     fn end(&mut self, summary: &Summary) -> io::Result<()>;
 }
 
-type Sink = Box<dyn Write>;
+pub type Sink = Box<dyn Write>;
 type Format = fn(Sink) -> Box<dyn Report>;
+
+/// The name of a report's file that stands for standard output.
+pub const STDOUT: &str = "-";
+
+/// Opens the file of each format that has one, and standard output for `github`. Gives each with its name.
+/// The files are emptied at once, so that an earlier report cannot stand in for this one.
+pub fn open_sinks<F: Copy>(formats: &[(Option<&Path>, F)], github: Option<F>) -> Result<Vec<(String, Sink, F)>> {
+    let stdout = Path::new(STDOUT);
+    // Annotations mix with the terminal's report, and with no other.
+    let wanted = formats.iter().filter_map(|&(path, format)| Some((path?, format)));
+    let wanted: Vec<_> = wanted.chain(github.map(|format| (stdout, format))).collect();
+    let mut opened = Vec::new();
+    for (at, &(path, format)) in wanted.iter().enumerate() {
+        if wanted[..at].iter().any(|earlier| earlier.0 == path) {
+            return Err(Error::at(path, "two reports cannot go to the same place"));
+        }
+        let sink: Sink = if path == stdout && github.is_some() {
+            Box::new(io::stdout())
+        } else if path == stdout {
+            Box::new(WithoutCommands::new(io::stdout()))
+        } else {
+            path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
+            Box::new(BufWriter::new(File::create(path).at(path)?))
+        };
+        opened.push((path.display().to_string(), sink, format));
+    }
+    Ok(opened)
+}
 
 /// All the reports that were asked for.
 pub struct Reports {
@@ -45,38 +75,23 @@ pub struct Reports {
 }
 
 impl Reports {
-    /// Empties the files at once, so that an earlier report cannot stand in for this one.
     pub fn open(args: &TestArgs) -> Result<Self> {
         let formats: [(_, Format); 6] = [
-            (&args.junit, |sink| Box::new(junit::Junit::new(sink))),
+            (&args.junit, |sink| Box::new(Junit::new(sink))),
             (&args.tap, |sink| Box::new(tap::Tap::new(sink))),
             (&args.json, |sink| Box::new(json::Json::new(sink))),
             (&args.html, |sink| Box::new(html::Html::new(sink))),
             (&args.lcov, |sink| Box::new(coverage::Lcov(sink, Default::default()))),
             (&args.flamegraph, |sink| Box::new(profile::FlameGraph(sink, Default::default()))),
         ];
-        let mut wanted: Vec<_> =
-            formats.iter().filter_map(|(path, format)| Some((path.as_deref()?, *format))).collect();
-        let stdout = Path::new("-");
-        // Annotations mix with the terminal's report, and with no other.
-        let is_stdout_taken = wanted.iter().any(|&(path, _)| path == stdout);
-        wanted.extend(args.github.then_some((stdout, (|sink| Box::new(github::Github(sink))) as Format)));
-        let mut others = Vec::new();
-        for (at, &(path, format)) in wanted.iter().enumerate() {
-            if wanted[..at].iter().any(|earlier| earlier.0 == path) {
-                return Err(Error::at(path, "two reports cannot go to the same place"));
-            }
-            let sink: Sink = if path == stdout && args.github {
-                Box::new(io::stdout())
-            } else if path == stdout {
-                Box::new(WithoutCommands::new(io::stdout()))
-            } else {
-                path.parent().map_or(Ok(()), fs::create_dir_all).at(path)?;
-                Box::new(BufWriter::new(File::create(path).at(path)?))
-            };
-            others.push((path.display().to_string(), format(sink)));
-        }
-        Ok(Self { terminal: Terminal::new(args, is_stdout_taken), others })
+        let formats = formats.map(|(path, format)| (path.as_deref(), format));
+        let github: Format = |sink| Box::new(Github(sink));
+        let opened = open_sinks(&formats, args.github.then_some(github))?;
+        let is_stdout_taken = formats.iter().any(|&(path, _)| path == Some(Path::new(STDOUT)));
+        Ok(Self {
+            terminal: Terminal::new(args.color, args.verbose, is_stdout_taken).with_profiles(args.profile),
+            others: opened.into_iter().map(|(name, sink, format)| (name, format(sink))).collect(),
+        })
     }
 
     /// Tells each report something.

@@ -5,6 +5,7 @@ mod findings;
 pub mod make;
 mod outside;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -112,7 +113,7 @@ pub struct Launch<'a> {
     pub scripts: &'a [String],
     pub out: &'a Path,
     /// The folder of an image that lasts only as long as this.
-    _scratch: Option<TempDir>,
+    _scratch: Option<Arc<TempDir>>,
 }
 
 /// What a simulator printed.
@@ -140,8 +141,24 @@ impl<'a> Launch<'a> {
         }
     }
 
+    /// One of some images, of which each is among those that were `built` or else is the path of a ready one.
+    fn of_named(run: &'a Run, names: Vec<String>, built: &BTreeMap<String, Built>, out: &'a Path) -> Self {
+        let found: Vec<_> = names.iter().map(|name| built.get(name)).collect();
+        let may_use_simif = names.is_empty() || found.iter().any(|it| it.is_none_or(|built| built.may_use_simif));
+        let sources: Option<Vec<_>> = found.iter().map(|it| it.map(|built| &built.sources[..])).collect();
+        let images = names.iter().zip(&found).map(|(name, it)| it.map_or(name, |built| &built.image).clone());
+        Self { sources: sources.unwrap_or_default().concat(), ..Self::new(run, images.collect(), may_use_simif, out) }
+    }
+
     /// Builds a run's firmware if need be.
     pub fn of(context: &Context, run: &'a Run, out: &'a Path, observed: &mut Observed) -> Result<Self, Failure> {
+        if !run.substitutes.is_empty() {
+            let names = match &run.firmware {
+                Firmware::Images(images) if !run.by_make => images.clone(),
+                _ => run.substitutes.keys().cloned().collect(),
+            };
+            return Ok(Self::of_named(run, names, &run.substitutes, out));
+        }
         let compilations = context.projects.prepare(run, &mut observed.log)?;
         Ok(match &run.firmware {
             Firmware::Images(images) => Self { compilations, ..Self::new(run, images.clone(), true, out) },

@@ -141,7 +141,7 @@ fn choose(args: &TestArgs, suite: &Suite, selection: &Selection, tests: Vec<Test
             return Err(Error("--failed matches nothing: no test failed the last time it ran".into()));
         }
     }
-    tests.retain(|test| args.shard.is_none_or(|shard| shard.holds(test)));
+    tests.retain(|test| args.shard.is_none_or(|shard| shard.holds(&test.name)));
     Ok(tests)
 }
 

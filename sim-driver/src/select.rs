@@ -167,8 +167,8 @@ fn filter(suite: &Suite, tests: &[Test], argument: &str, path: &Option<PathBuf>)
 
 impl Shard {
     /// Depends on the name alone, so adding a test moves no other.
-    pub fn holds(self, test: &Test) -> bool {
-        files::hash([&test.name]) % u128::from(self.of) + 1 == u128::from(self.number)
+    pub fn holds(self, name: &str) -> bool {
+        files::hash([name]) % u128::from(self.of) + 1 == u128::from(self.number)
     }
 }
 

@@ -68,8 +68,9 @@ pub trait Reader: Send + Sync {
     }
 
     /// What each module was built from, as far as its files are found. The test driver fails an image that is older.
-    fn modules(&self) -> Vec<Module> {
-        Vec::new()
+    /// It is an error if a file that tells how they were compiled cannot be read.
+    fn modules(&self) -> Result<Vec<Module>, String> {
+        Ok(Vec::new())
     }
 
     /// The names of the functions that only stand in for ones that no source defines.
@@ -85,6 +86,8 @@ pub struct Module {
     pub products: Vec<PathBuf>,
     /// Its source and its headers, apart from the compiler's own.
     pub files: Vec<PathBuf>,
+    /// The call of the compiler that made it, if that is known.
+    pub compilation: Option<Compilation>,
     /// Whether a person starts its build, and so edits no file in the second after it.
     pub is_built_by_hand: bool,
     /// A line of those that is not what the debug files quote.

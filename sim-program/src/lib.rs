@@ -239,9 +239,14 @@ impl Program {
         &self.images
     }
 
-    /// What its images were built from.
-    pub fn modules(&self) -> Vec<Module> {
-        self.readers().flat_map(Reader::modules).collect()
+    /// What its images were built from, or why a file that tells of that cannot be read.
+    pub fn modules(&self) -> Result<Vec<Module>, String> {
+        Ok(self.readers().map(Reader::modules).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// The preprocessed C of its images, as [`declarations::section`]s.
+    pub fn preprocessed(&self) -> String {
+        self.readers().map(Reader::preprocessed).collect()
     }
 
     /// Why some files beside the image were not used.

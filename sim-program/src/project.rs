@@ -47,12 +47,16 @@ struct Entry {
     command: Option<String>,
 }
 
-/// The calls in the `compile_commands.json` that is nearest to a folder, looking as far up as its project goes.
-pub fn recorded_compilations(folder: &Path) -> Result<Vec<Compilation>, String> {
+/// Where a `compile_commands.json` is looked for: from a folder up, as far as its project goes.
+pub fn database_places(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let root = root_around(folder);
-    let above = folder.ancestors().take_while(|above| above.starts_with(root));
-    let mut places = above.clone().map(|it| it.join(DATABASE)).chain(above.map(|it| it.join("build").join(DATABASE)));
-    let Some(path) = places.find(|path| path.is_file()) else { return Ok(Vec::new()) };
+    let above = folder.ancestors().take_while(move |above| above.starts_with(root));
+    above.clone().map(|it| it.join(DATABASE)).chain(above.map(|it| it.join("build").join(DATABASE)))
+}
+
+/// The calls in the first of those files.
+pub(crate) fn recorded_compilations(folder: &Path) -> Result<Vec<Compilation>, String> {
+    let Some(path) = database_places(folder).find(|path| path.is_file()) else { return Ok(Vec::new()) };
     let unreadable = |error: &dyn std::fmt::Display| format!("{} cannot be read: {error}", path.display());
     let text = read_text(&path).map_err(|error| unreadable(&error))?;
     let entries: Vec<Entry> = serde_json::from_str(&text).map_err(|error| unreadable(&error))?;

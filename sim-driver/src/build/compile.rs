@@ -19,9 +19,9 @@ use crate::process::as_operand;
 use crate::result::Failure;
 
 /// How the flags start that only the linker heeds.
-const FOR_THE_LINKER: [&str; 3] = ["-L", "-l", "-Wl"];
+pub const FOR_THE_LINKER: [&str; 3] = ["-L", "-l", "-Wl"];
 /// The same for those whose whole effect is in the preprocessor's output.
-const FOR_THE_PREPROCESSOR: [&str; 4] = ["-I", "-D", "-U", "-Wp"];
+pub const FOR_THE_PREPROCESSOR: [&str; 4] = ["-I", "-D", "-U", "-Wp"];
 const TEXT: &str = "text";
 
 /// Makes the objects of one recipe.
@@ -78,9 +78,10 @@ impl Compiler<'_> {
         })
     }
 
-    fn preprocess(&self, source: &str, step: &Recipe) -> Result<Stored, Failure> {
+    /// What the preprocessor makes of the source of a step, and the record of what it read.
+    pub fn preprocess(&self, source: &str, step: &Recipe) -> Result<(Vec<u8>, Record), Failure> {
         let before = Record::new(step, [], BTreeSet::new())?;
-        self.cached(PREPROCESSED, &[before.text()?], step, |tools| {
+        let stored = self.cached(PREPROCESSED, &[before.text()?], step, |tools| {
             let finished = tools.start(tools.compiler()?.args(declarations::PREPROCESS).arg(as_operand(source)))?;
             if !finished.succeeded() {
                 return Err(Failure::Build(tools.tidy(&String::from_utf8_lossy(&finished.stderr))));
@@ -90,13 +91,13 @@ impl Compiler<'_> {
             let record = record_of_headers(step, &text)?;
             before.check_unedited(step)?;
             Ok((record, [(TEXT.into(), text)].into()))
-        })
+        })?;
+        Ok((stored.read(TEXT)?, stored.record))
     }
 
     fn compile(&self, source: &str, log: &mut Vec<String>) -> Result<Object, Failure> {
         let preprocessing = self.recipe.step(&[source.into()], &FOR_THE_LINKER);
-        let preprocessed = self.preprocess(source, &preprocessing)?;
-        let text = preprocessed.read(TEXT)?;
+        let (text, headers) = self.preprocess(source, &preprocessing)?;
 
         let mut step = preprocessing.step(&[], &FOR_THE_PREPROCESSOR);
         step.environment.clear();
@@ -104,11 +105,11 @@ impl Compiler<'_> {
             // Inline assembler may include files.
             let record = Record::new(&step, [], inputs::mentioned(source.as_ref(), &text).into_iter().collect())?;
             let products = self.run_compiler(tools, &as_operand(source), log)?;
-            preprocessed.record.check_unedited(&preprocessing)?;
+            headers.check_unedited(&preprocessing)?;
             Ok((record, products))
         })?;
         let object = Object::stored(&stem_of(source), Origin::C, stored)?;
-        Ok(Object { preprocessed: Some(String::from_utf8_lossy(&text).into()), record: preprocessed.record, ..object })
+        Ok(Object { preprocessed: Some(String::from_utf8_lossy(&text).into()), record: headers, ..object })
     }
 
     fn run_compiler(&self, tools: &Tools, source: &str, log: &mut Vec<String>) -> Result<Products, Failure> {
@@ -125,7 +126,7 @@ impl Compiler<'_> {
                 return Err(failure);
             }
             tools.write(&assembly, mended)?;
-            tools.run(self.assembler().args([tools.path(&object), tools.path(&assembly)]), log)?;
+            tools.run(self.assembler(true).args([tools.path(&object), tools.path(&assembly)]), log)?;
         }
         Ok(products(tools, &stem)?)
     }
@@ -136,7 +137,7 @@ impl Compiler<'_> {
         let stored = self.cached(OBJECTS, &[record.text()?], &step, |tools| {
             let own_folder = source.rsplit_once('/').map(|(folder, _)| folder);
             let folders = own_folder.into_iter().chain(folders_in(&self.recipe.cflags));
-            let mut command = self.assembler();
+            let mut command = self.assembler(true);
             command.args(folders.map(|folder| format!("-I{folder}")));
             tools.run(command.args([tools.path(&format!("{stem}.rel")), as_operand(source)]), log)?;
             record.depend_on(command.get_program().as_ref());
@@ -145,10 +146,12 @@ impl Compiler<'_> {
         Ok(Object::stored(&stem, Origin::Assembler, stored)?)
     }
 
-    fn assembler(&self) -> Command {
+    /// With `marks_lines`, each line of assembler gets a debug symbol, as it does when SDCC runs the assembler.
+    pub fn assembler(&self, marks_lines: bool) -> Command {
         let mut command = Command::new(self.sdcc.assembler(self.recipe));
         let passed_on = self.recipe.cflags.iter().filter_map(|flag| flag.strip_prefix("-Wa"));
-        command.arg("-plosgffwy").args(passed_on.flat_map(|flags| flags.split(',')).filter(|flag| !flag.is_empty()));
+        command.arg(if marks_lines { "-plosgffwy" } else { "-plosgffw" });
+        command.args(passed_on.flat_map(|flags| flags.split(',')).filter(|flag| !flag.is_empty()));
         command
     }
 }

@@ -9,11 +9,13 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
-fn pattern(text: &str) -> Regex {
+/// A pattern over bytes, in which `^` and `$` match at each line.
+pub fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?m-u){text}")).expect("the pattern is valid")
 }
 
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(S ([ACG])\$\S+)( Def\w+)"));
+static ASSEMBLER_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^S A\$\S+ Def.*\n"));
 static TAGGED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(L:([ACG])\$\S+)\$(compiled|written)[0-9]+(:.*\n?)"));
 static IN_ASSEMBLY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^\s*|\.globl\s+)C\$(\S+)(\$\d+\$\d+_\d+\$\d+)"));
 static ODD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^A-Za-z0-9_.]"));
@@ -28,6 +30,11 @@ pub struct Tagger {
 }
 
 impl Tagger {
+    /// One for objects that join so many which are tagged already.
+    pub fn after(objects: usize) -> Self {
+        Self { objects, ..Self::default() }
+    }
+
     /// An object file in which the symbols that could collide end in a number of its own.
     pub fn tag(&mut self, object: &[u8], is_compiled: bool) -> Vec<u8> {
         self.objects += 1;
@@ -39,6 +46,16 @@ impl Tagger {
         };
         DEFINITION.replace_all(object, tagged).into()
     }
+}
+
+/// Whether an object file was compiled from C with `--debug`.
+pub fn has_c_lines(object: &[u8]) -> bool {
+    object.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"S C$"))
+}
+
+/// An object without the symbols of the compiler's assembler text, which take most of the linker's time.
+pub fn without_assembler_lines(object: Vec<u8>) -> Vec<u8> {
+    if has_c_lines(&object) { ASSEMBLER_LINE.replace_all(&object, b"").into() } else { object }
 }
 
 /// A `.cdb` with the records that SDCC would have written, but for those of the compiler's assembler text, which is not kept.

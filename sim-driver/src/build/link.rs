@@ -36,7 +36,8 @@ pub fn build(compiler: &Compiler, scratch: &Path, log: &mut Vec<String>) -> Resu
     Ok(with_debug.filter(|(_, products)| products.get(IMAGE) == built.1.get(IMAGE)).unwrap_or(built))
 }
 
-fn build_once(compiler: &Compiler, scratch: &Path, log: &mut Vec<String>) -> Result<(Record, Products), Failure> {
+/// The same with the compiler's own choice of `--debug`. The files of the link stay in the folder.
+pub fn build_once(compiler: &Compiler, scratch: &Path, log: &mut Vec<String>) -> Result<(Record, Products), Failure> {
     let recipe = compiler.recipe;
     let before = Record::new(recipe, [], BTreeSet::new())?;
     let objects = objects(compiler, log)?;
@@ -74,10 +75,11 @@ fn build_once(compiler: &Compiler, scratch: &Path, log: &mut Vec<String>) -> Res
 }
 
 /// The objects of a recipe's sources, in the order given.
-fn objects(compiler: &Compiler, log: &mut Vec<String>) -> Result<Vec<Object>, Failure> {
+pub fn objects(compiler: &Compiler, log: &mut Vec<String>) -> Result<Vec<Object>, Failure> {
     let mut objects = Vec::new();
     for source in &compiler.recipe.sources {
         let Some(mut object) = compiler.object(source, log)? else { continue };
+        object.source.clone_from(source);
         object.is_ordered = !compiler.recipe.unordered.contains(source);
         tell_apart(&mut object, &objects)?;
         objects.push(object);

@@ -6,7 +6,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use blessim_host::real_path;
+
 use super::object::{Module, modules};
+use crate::error::{At, Result};
 use crate::files::slashed;
 
 /// Paths start in the folder in which the linker ran.
@@ -31,6 +34,17 @@ impl<'a> LinkerScript<'a> {
 
     pub fn objects(&self) -> impl Iterator<Item = &str> {
         self.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('-'))
+    }
+
+    /// Its options for a link in any other folder, without the one that names the image and the one that ends it.
+    pub fn options(&self) -> Result<String> {
+        let folder = real_path(self.folder).at(self.folder)?;
+        let is_kept = |line: &&str| {
+            line.starts_with('-')
+                && !["-i", "-s", "-E", "-e", "-k"].contains(&line.split(' ').next().unwrap_or_default())
+        };
+        let folders = self.values("-k").chain([""]).map(|path| format!("-k {}\n", slashed(&folder.join(path))));
+        Ok(folders.chain(self.text.lines().map(str::trim).filter(is_kept).map(|line| format!("{line}\n"))).collect())
     }
 
     /// The names of the libraries, with their extensions.

@@ -28,6 +28,8 @@ pub enum Origin {
 pub struct Object {
     /// The name of its files in a link, without an extension.
     pub stem: String,
+    /// The source, as its recipe names it.
+    pub source: String,
     pub origin: Origin,
     /// Whether the user has said where it stands among the sources.
     pub is_ordered: bool,
@@ -86,6 +88,7 @@ impl Object {
         let module = modules(&parts[0]).into_iter().next().unwrap_or_default();
         Self {
             stem: stem.into(),
+            source: String::new(),
             origin,
             is_ordered: false,
             module,

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use blessim_host::real_path;
 
+use super::cache::Cache;
 use super::inputs;
 use super::recipe::{Recipe, folders_in, is_sdccs_own};
 use super::record::Record;
@@ -36,19 +37,21 @@ impl Overlay {
         self.0.get(&real_path(file).ok()?).map(|contents| &**contents)
     }
 
-    /// Copies a recipe's inputs under `tree`, and gives the recipe that builds them there.
-    /// `original` is the record of the build without the overlay, and `depth` how far `tree` is below the suite's root.
-    pub(super) fn stage(&self, recipe: &Recipe, original: &Record, tree: &Path, depth: usize) -> Result<Recipe> {
-        let mut names: BTreeSet<_> = original.headers.clone();
-        names.extend(self.0.iter().flat_map(|(path, contents)| inputs::mentioned(path, contents)));
-        let found = inputs::search(recipe, original.inputs.keys(), &names)?;
+    /// The names of the files that its contents include.
+    pub(super) fn mentioned(&self) -> BTreeSet<String> {
+        self.0.iter().flat_map(|(path, contents)| inputs::mentioned(path, contents)).collect()
+    }
 
+    /// Copies a recipe's `inputs` into a scratch folder of the cache, and gives the recipe that builds them there.
+    pub(super) fn stage(&self, recipe: &Recipe, inputs: &[String], cache: &Cache, scratch: &Path) -> Result<Recipe> {
+        let tree = &scratch.join("tree");
+        let depth = cache.within_suite(tree).components().count();
         let real = real_path(&recipe.folder).at(&recipe.folder)?;
         let folder = create_folders(tree, tree, &real)?;
         for searched in folders_in(&recipe.cflags).chain(recipe.environment.iter().map(|folder| &*folder.path)) {
             create_folders(tree, &folder, searched.as_ref())?;
         }
-        for name in found.inputs.keys().chain(&found.aliases) {
+        for name in inputs {
             let path = PathBuf::from(recipe.path_of(name));
             let parent = create_folders(tree, &folder, path.parent().unwrap_or(&path))?;
             let (from, to) = (recipe.folder.join(&path), parent.join(path.file_name().unwrap_or_default()));
@@ -80,6 +83,13 @@ impl Overlay {
             None => Ok(()),
         }
     }
+}
+
+/// Each path by which the build of a recipe may read a file of the user's, if it also looks for some more `names`.
+pub fn inputs_of(recipe: &Recipe, original: &Record, mut names: BTreeSet<String>) -> Result<Vec<String>> {
+    names.extend(original.headers.iter().cloned());
+    let found = inputs::search(recipe, original.inputs.keys(), &names)?;
+    Ok(found.inputs.into_keys().chain(found.aliases).collect())
 }
 
 /// Follows `path` from `start`, as if `tree` were the root of the file system, and creates each folder on the way.

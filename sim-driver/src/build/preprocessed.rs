@@ -35,22 +35,33 @@ pub fn headers(text: &[u8]) -> impl Iterator<Item = (String, bool)> {
         .map(|marker| (marker.path, marker.is_system))
 }
 
+/// Shows each line that is not empty, with the path of its file and its number there.
+pub fn each_line(text: &[u8], mut show: impl FnMut(&str, u64, &[u8])) {
+    let (mut path, mut number) = (String::new(), 0);
+    for line in lines(text) {
+        if let Some(marker) = marker(line) {
+            (path, number) = (marker.path, marker.line);
+            continue;
+        }
+        if !line.trim_ascii().is_empty() {
+            show(&path, number, line);
+        }
+        number = number.wrapping_add(1);
+    }
+}
+
 /// A hash of all that reaches the object file: each line of code, its number and its file's name.
 ///
 /// Folders and the definitions of macros do not, so tests that reach a source by different paths, or
 /// define macros that it does not use, share its object.
 pub fn code_hash(text: &[u8]) -> String {
-    let (mut parts, mut file, mut number) = (Vec::new(), String::new(), 0);
-    for line in lines(text) {
-        if let Some(marker) = marker(line) {
-            (file, number) = (marker.path.rsplit('/').next().unwrap_or_default().into(), marker.line);
-            continue;
-        }
-        if !line.trim_ascii().is_empty() && !line.starts_with(b"#define ") && !line.starts_with(b"#undef ") {
+    let mut parts = Vec::new();
+    each_line(text, |path, number, line| {
+        if !line.starts_with(b"#define ") && !line.starts_with(b"#undef ") {
+            let file = path.rsplit('/').next().unwrap_or_default();
             parts.push([format!("{file}:{number}:").as_bytes(), line].concat());
         }
-        number = number.wrapping_add(1);
-    }
+    });
     files::hash(parts).to_string()
 }
 

@@ -52,9 +52,17 @@ impl Sdcc {
         self.version().split_whitespace().find(is_number).map_or("SDCC".into(), |number| format!("SDCC {number}"))
     }
 
-    /// The assembler that belongs to this compiler, even if the `PATH` has another, or only a link to the compiler.
     pub fn assembler(&self, recipe: &Recipe) -> PathBuf {
-        let name = recipe.port().assembler;
+        self.tool(recipe.port().assembler)
+    }
+
+    /// It is called `sdldz80` where the assembler is `sdasz80`, but plain `sdld` for the 8051.
+    pub fn linker(&self, recipe: &Recipe) -> PathBuf {
+        self.tool(recipe.port().assembler.replace("sdas", "sdld").trim_end_matches("8051"))
+    }
+
+    /// The tool that belongs to this compiler, even if the `PATH` has another, or only a link to the compiler.
+    fn tool(&self, name: &str) -> PathBuf {
         let compilers = real_path(&self.program).into_iter().chain([self.program.clone()]);
         let mut beside = compilers.map(|compiler| compiler.with_file_name(format!("{name}{EXE_SUFFIX}")));
         beside.find(|path| path.is_file()).or_else(|| on_path(name)).unwrap_or(name.into())

@@ -42,6 +42,12 @@ pub fn last_commit(files: &[PathBuf]) -> Option<String> {
     String::from_utf8(git(files.first()?, &arguments)?).ok().map(|commit| commit.trim().into())
 }
 
+/// The last commit that `HEAD` has in common with a branch or a commit, in the repository that a file is in.
+pub fn fork_point(file: &Path, reference: &str) -> Option<String> {
+    let commit = git(file, &[&"merge-base", &"--end-of-options", &reference, &"HEAD"])?;
+    Some(String::from_utf8(commit).ok()?.trim().into())
+}
+
 /// A file as a commit has it.
 pub fn contents(file: &Path, commit: &str) -> Option<Vec<u8>> {
     git(file, &[&"cat-file", &"blob", &format!("{commit}:./{}", file.file_name()?.to_str()?)])

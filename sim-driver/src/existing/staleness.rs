@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 
 use blessim_host::slashed;
 use blessim_program::Module;
+use blessim_program::project::database_places;
 use serde::{Deserialize, Serialize};
 
 use super::dates::Built;
 use super::git::{self, Moves};
 use super::meaning;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::files::{self, stamp};
 use crate::suite::Suite;
 
@@ -39,17 +40,21 @@ fn hash(contents: &[u8]) -> String {
     files::hash([files::with_unix_line_ends(contents)]).to_string()
 }
 
-/// Fails, naming the source, if the image is out of date.
-pub fn check(suite: &Suite, image: &Path, modules: impl FnOnce() -> Vec<Module>) -> Result<()> {
+/// Says which source has changed, if the image is out of date.
+pub fn why_stale(suite: &Suite, image: &Path, modules: impl FnOnce() -> Result<Vec<Module>>) -> Result<Option<String>> {
     let name = format!("{:032x}", files::hash([image.as_os_str().as_encoded_bytes()]));
     let stored = fs::read(suite.cache().join(FOLDER).join(&name)).unwrap_or_default();
     let seen: Seen = serde_json::from_slice(&stored).unwrap_or_default();
     if !seen.stamps.is_empty() && seen.stamps.iter().all(|(path, known)| stamp(path) == *known) {
-        return Ok(());
+        return Ok(None);
     }
-    let modules = modules();
+    let modules = modules()?;
     let files: BTreeSet<_> = modules.iter().flat_map(|module| &module.files).collect();
     let products = modules.iter().flat_map(|module| &module.products).map(PathBuf::as_path);
+    // The flags in a `compile_commands.json` decide which headers are read.
+    let linked_in: BTreeSet<_> = modules.iter().filter_map(|module| module.products.last()?.parent()).collect();
+    let databases: Vec<_> = linked_in.into_iter().flat_map(database_places).collect();
+    let products = products.chain(databases.iter().map(PathBuf::as_path));
     // These are taken before the contents, so that an edit in between shows the next time.
     let stamps = files.iter().map(|it| it.as_path()).chain(products).chain([image]).map(|it| (it.into(), stamp(it)));
     let mut now = Seen { stamps: stamps.collect(), modules: BTreeMap::new() };
@@ -57,16 +62,16 @@ pub fn check(suite: &Suite, image: &Path, modules: impl FnOnce() -> Vec<Module>)
     let evidence =
         Evidence { image, seen, modules: &modules, contents, committed: RefCell::default(), moves: OnceCell::new() };
     let stale = |file: &Path, why: &str| {
-        Error(format!("{} is out of date: {} {why}", slashed(&suite.shown(image)), slashed(&suite.shown(file))))
+        Some(format!("{} is out of date: {} {why}", slashed(&suite.shown(image)), slashed(&suite.shown(file))))
     };
     if let Some((file, line)) = modules.iter().find_map(|module| module.edited.as_ref()) {
-        return Err(stale(file, &format!("has changed at line {line} since it was built")));
+        return Ok(stale(file, &format!("has changed at line {line} since it was built")));
     }
     let hashes: HashMap<_, _> = evidence.contents.iter().map(|(&file, contents)| (file, hash(contents))).collect();
     for module in &modules {
         for (file, hash) in module.files.iter().filter_map(|file| Some((file, hashes.get(file.as_path())?))) {
             if let Some(why) = evidence.against(module, file, hash) {
-                return Err(stale(file, why));
+                return Ok(stale(file, why));
             }
             now.modules.entry(key(module)).or_default().insert(file.clone(), hash.clone());
         }
@@ -77,7 +82,7 @@ pub fn check(suite: &Suite, image: &Path, modules: impl FnOnce() -> Vec<Module>)
     {
         _ = files::replace(&folder, &name, &text);
     }
-    Ok(())
+    Ok(None)
 }
 
 struct Evidence<'a> {

@@ -68,7 +68,9 @@ pub fn add_sources(project: &Project, guesses: &mut Guesses, model: &'static Mod
     if let Some(image) = guesses.image.as_ref().filter(|_| guesses.compiled.is_empty()) {
         let mut program = Program::new(model);
         program.add_image(&project.root.join(&image.value));
-        guesses.compiled.extend(program.modules().into_iter().filter_map(|module| module.files.into_iter().next()));
+        guesses
+            .compiled
+            .extend(program.modules().into_iter().flatten().filter_map(|module| module.files.into_iter().next()));
     }
 }
 

@@ -7,7 +7,8 @@ use blessim_core::image::read_text;
 use blessim_program::project::Tree;
 
 use super::guess::{Guess, Guesses};
-use crate::files::{extension, slashed};
+use crate::files::extension;
+use crate::relative::relative;
 
 pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 pub const KEIL_PROJECTS: [&str; 2] = ["uvproj", "uv2"];
@@ -67,10 +68,7 @@ impl Project {
 
     /// A path from the root.
     pub fn shown(&self, path: &Path) -> String {
-        let shared =
-            self.root.ancestors().enumerate().find_map(|(ups, above)| Some((ups, path.strip_prefix(above).ok()?)));
-        let shown = shared.map_or_else(|| slashed(path), |(ups, rest)| "../".repeat(ups) + &slashed(rest));
-        if shown.is_empty() { ".".into() } else { shown }
+        relative(&self.root, path)
     }
 
     /// The text of a build file, as a clue to the chip and the clock.

@@ -27,13 +27,22 @@ const STYLE: &str = include_str!("html/style.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 /// Text as it is written in a page, in an element or in an attribute.
-fn text(plain: &str) -> String {
+pub fn text(plain: &str) -> String {
     quick_xml::escape::escape(plain).into_owned()
 }
 
 /// The same for bytes, some of which may not show.
 fn bytes(raw: &[u8]) -> String {
     text(&visible(raw))
+}
+
+/// The start of a page, up to its heading, which has a class of the style and is HTML already.
+pub fn page(class: &str, title: &str) -> String {
+    format!(
+        "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8><meta http-equiv=Content-Security-Policy content=\"{POLICY}\">\n\
+             <meta name=viewport content=\"width=device-width\"><title>blessim: {title}</title>\n<style>{STYLE}</style>\n\
+             <h1>blessim <span class={class}>{title}</span></h1>\n"
+    )
 }
 
 /// A verdict's word and class.
@@ -111,11 +120,7 @@ impl Report for Html {
             0 => ("good", format!("{}, none failed", count(summary.total(), "result"))),
             failed => ("bad", format!("{failed} of {} failed", count(summary.total(), "result"))),
         };
-        let mut page = format!(
-            "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8><meta http-equiv=Content-Security-Policy content=\"{POLICY}\">\n\
-             <meta name=viewport content=\"width=device-width\"><title>blessim: {title}</title>\n<style>{STYLE}</style>\n\
-             <h1>blessim <span class={class}>{title}</span></h1>\n"
-        );
+        let mut page = page(class, &title);
         let sections = [
             ("Verdicts", self.verdicts()),
             ("Failures", self.stories.concat()),

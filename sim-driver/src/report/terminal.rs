@@ -13,7 +13,6 @@ use super::diff::Look;
 use super::explain::explain;
 use super::visible::{message, visible};
 use super::{Report, Sink};
-use crate::options::TestArgs;
 use crate::result::{Case, Summary, Verdict};
 
 const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -41,31 +40,37 @@ pub enum Answer {
 }
 
 impl Terminal {
-    pub fn new(args: &TestArgs, on_stderr: bool) -> Self {
+    pub fn new(colour: clap::ColorChoice, verbose: bool, on_stderr: bool) -> Self {
         let (sink, automatic, is_terminal): (Sink, _, _) = if on_stderr {
             (Box::new(AutoStream::always(io::stderr())), AutoStream::choice(&io::stderr()), io::stderr().is_terminal())
         } else {
             (Box::new(AutoStream::always(io::stdout())), AutoStream::choice(&io::stdout()), io::stdout().is_terminal())
         };
-        let colour = match args.color {
+        let colour = match colour {
             clap::ColorChoice::Auto => automatic != ColorChoice::Never,
             choice => choice == clap::ColorChoice::Always,
         };
         Self {
             sink,
-            look: Look { colour, ..if args.verbose { Look::FULL } else { Look::BRIEF } },
-            verbose: args.verbose,
-            profiles: args.profile,
+            look: Look { colour, ..if verbose { Look::FULL } else { Look::BRIEF } },
+            verbose,
+            profiles: false,
             bar: ProgressBar::hidden(),
             start: is_terminal.then(Instant::now),
             rejected: Vec::new(),
         }
     }
 
+    /// Has it show the profile of each test, or not.
+    pub fn with_profiles(self, profiles: bool) -> Self {
+        Self { profiles, ..self }
+    }
+
     /// A bar for the workers to advance, which is drawn on a terminal only.
     pub fn progress(&mut self, tests: usize) -> ProgressBar {
         if self.start.is_some() {
-            let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed}").expect("the template is valid");
+            let style =
+                ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {msg}").expect("the template is valid");
             self.bar = ProgressBar::new(tests as u64).with_style(style);
             self.bar.enable_steady_tick(std::time::Duration::from_millis(200));
         }
@@ -74,6 +79,14 @@ impl Terminal {
 
     pub fn say(&mut self, text: &str) -> io::Result<()> {
         self.bar.suspend(|| self.sink.write_all(&without_commands(text.as_bytes())).and_then(|()| self.sink.flush()))
+    }
+
+    /// Prints the last line.
+    pub fn conclude(&mut self, has_passed: bool, summary: &str) -> io::Result<()> {
+        self.bar.finish_and_clear();
+        let verdict = if has_passed { self.look.paint(GOOD, "ok") } else { self.look.paint(BAD, "FAILED") };
+        let time = self.start.map(|start| format!(" in {:.2} s", start.elapsed().as_secs_f64())).unwrap_or_default();
+        self.say(&format!("{verdict}: {summary}{time}\n"))
     }
 
     /// Shows the cases that wait for one baseline, and asks about it.
@@ -154,14 +167,11 @@ impl Report for Terminal {
     }
 
     fn end(&mut self, summary: &Summary) -> io::Result<()> {
-        self.bar.finish_and_clear();
         let Summary { passed, failed, expected_failures, blessed, pruned, skipped } = *summary;
         let counts = [(failed, "failed"), (blessed, "blessed"), (pruned, "pruned"), (skipped, "not run")];
         let mut parts = vec![format!("{passed} passed")];
         parts.extend(counts.iter().filter(|count| count.0 > 0).map(|(count, what)| format!("{count} {what}")));
         parts.extend((expected_failures > 0).then(|| count(expected_failures, "expected failure")));
-        let verdict = if failed > 0 { self.look.paint(BAD, "FAILED") } else { self.look.paint(GOOD, "ok") };
-        let time = self.start.map(|start| format!(" in {:.2} s", start.elapsed().as_secs_f64())).unwrap_or_default();
-        self.say(&format!("{verdict}: {}{time}\n", parts.join(", ")))
+        self.conclude(failed == 0, &parts.join(", "))
     }
 }

@@ -1,10 +1,12 @@
 //! Tests with a Makefile. `test-lib.mk` calls back for each build and each simulation, and every
 //! such step leaves its result in a journal, so no recipe can hide a failure.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use blessim_core::backend::{Engine, Factory};
 use blessim_script::CaseNames;
@@ -12,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, Launch, Observed, Options, Wanted};
 use crate::Families;
-use crate::build::{Built, Mode};
+use crate::build::{Built, Mode, Recipe};
 use crate::contents::{Contents, code_of};
 use crate::error::{At, Error, Result};
 use crate::files::{self, extension, slashed};
@@ -35,16 +37,33 @@ struct Brief {
     mode: Mode,
     engine: usize,
     wanted: Wanted,
+    limit: Duration,
+    substitutes: BTreeMap<String, Built>,
 }
 
 /// A line of the journal.
 #[derive(Default, Deserialize, Serialize)]
 struct Entry {
     observed: Observed,
-    /// The target, and what it stands for.
-    built: Option<(String, Built)>,
+    built: Option<Target>,
+    /// The images of a simulation that no step has built.
+    ready: Vec<String>,
     /// The scripts and the flags of a simulation.
     simulated: Option<Vec<String>>,
+}
+
+/// An image that a step has built.
+#[derive(Deserialize, Serialize)]
+struct Target {
+    name: String,
+    sources: Vec<String>,
+    flags: Vec<String>,
+    built: Built,
+}
+
+/// The recipe of a target. Make puts the prerequisite of the pattern rule first, so its sources are in no order.
+fn recipe(run: &Run, sources: &[String], flags: &[String]) -> Recipe {
+    run.recipe(sources, sources, &plan::rebase_flags(flags, ""))
 }
 
 fn journal(scratch: &Path) -> Result<Vec<Entry>> {
@@ -57,7 +76,8 @@ fn append(path: &Path, bytes: &[u8]) -> Result<()> {
     File::options().create(true).append(true).open(path).and_then(|mut file| file.write_all(bytes)).at(path)
 }
 
-pub(super) fn run(context: &Context, run: &Run, observed: &mut Observed) -> Result<(), Failure> {
+/// Runs make. Gives how it ended, what it printed, and the journal.
+fn make(context: &Context, run: &Run) -> Result<(End, String, Vec<Entry>)> {
     let scratch = context.suite.scratch()?;
     append(&scratch.path().join("test-lib.mk"), LIBRARY.as_bytes())?;
     append(&scratch.path().join("journal"), b"")?;
@@ -69,6 +89,8 @@ pub(super) fn run(context: &Context, run: &Run, observed: &mut Observed) -> Resu
         mode: context.options.mode,
         engine: ENGINES.iter().position(|&engine| engine == context.options.engine).unwrap_or_default(),
         wanted: context.options.wanted,
+        limit: run.limit,
+        substitutes: run.substitutes.clone(),
     };
     let built = slashed(scratch.path());
     let mut make = Command::new("make");
@@ -80,12 +102,25 @@ pub(super) fn run(context: &Context, run: &Run, observed: &mut Observed) -> Resu
     for name in ["MAKEFLAGS", "GNUMAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEFILES", "CFLAGS", "CPPFLAGS", "LDFLAGS"] {
         make.env_remove(name);
     }
-    observed.log.push("make".into());
     // Each step has the same limit, and gets the time to say where the firmware was.
     let finished = process::run(&mut make, run.timeout.saturating_mul(2), run.max_output)?;
     let said = finished.text().replace(&format!("{built}/"), "");
+    Ok((finished.end, said, journal(scratch.path())?))
+}
 
-    let entries = journal(scratch.path())?;
+/// Runs a test to find its images: the name and the recipe of each that it builds, and the paths of the ready ones.
+pub fn images(context: &Context, run: &Run) -> Result<(BTreeMap<String, Recipe>, Vec<String>)> {
+    let _lock = files::lock(&run.folder);
+    files::empty_folder(&run.folder.join("out"))?;
+    let (.., entries) = make(context, run)?;
+    let targets = entries.iter().filter_map(|entry| entry.built.as_ref());
+    let recipes = targets.map(|it| (it.name.clone(), recipe(run, &it.sources, &it.flags))).collect();
+    Ok((recipes, entries.into_iter().flat_map(|entry| entry.ready).collect()))
+}
+
+pub(super) fn run(context: &Context, run: &Run, observed: &mut Observed) -> Result<(), Failure> {
+    observed.log.push("make".into());
+    let (end, said, entries) = make(context, run)?;
     let simulated = entries.iter().any(|entry| entry.simulated.is_some());
     let given: Vec<_> = entries.iter().flat_map(|entry| entry.simulated.iter().flatten()).cloned().collect();
     let mut names = CaseNames::default();
@@ -102,7 +137,7 @@ pub(super) fn run(context: &Context, run: &Run, observed: &mut Observed) -> Resu
         observed.analysis.coverage.add(&step.analysis.coverage);
         observed.analysis.profile.merge(&step.analysis.profile);
     }
-    match finished.end {
+    match end {
         End::TimedOut => observed.failures.push(Failure::Timeout(run.timeout, None)),
         End::OverCap => observed.failures.push(Failure::OutputCap(run.max_output)),
         End::Exited(status) if status.success() => observed.log.extend(Some(said).filter(|said| !said.is_empty())),
@@ -152,7 +187,8 @@ pub fn step(words: &[String], families: Families, backend: Factory) -> Result<bo
 
     let suite = Suite::open(&brief.root, families)?;
     let runs = plan::runs(&suite, &brief.test, &Contents::of(&suite.tests().join(&brief.test))?)?;
-    let run = runs.iter().find(|run| run.config == brief.config).ok_or_else(misuse)?;
+    let run = runs.into_iter().find(|run| run.config == brief.config).ok_or_else(misuse)?;
+    let run = &Run { limit: brief.limit, substitutes: brief.substitutes, ..run };
     let engine = *ENGINES.get(brief.engine).ok_or_else(misuse)?;
     let context = Context::new(suite.into(), backend, Options { engine, mode: brief.mode, wanted: brief.wanted });
 
@@ -181,26 +217,25 @@ impl Step<'_> {
     }
 
     fn build(&self, entry: &mut Entry) -> Result<(), Failure> {
-        let (run, sources) = (self.run, &self.files_of_kind(&["c", "asm", "s", "rel", "lib"]));
-        // Make puts the prerequisite of the pattern rule first, whatever the user wrote.
-        let recipe = run.recipe(sources, sources, &plan::rebase_flags(self.flags, ""));
+        let (run, sources) = (self.run, self.files_of_kind(&["c", "asm", "s", "rel", "lib"]));
         let name = self.target.replace(['/', '\\'], "-");
         let pin = format!("{}-{}", run.variant(), name.trim_end_matches(".ihx"));
-        let mut built = self.context.builder.build(&recipe, &pin, &mut entry.observed.log)?;
+        let mut built = match run.substitutes.get(self.target) {
+            Some(substitute) => substitute.clone(),
+            None => self.context.builder.build(&recipe(run, &sources, self.flags), &pin, &mut entry.observed.log)?,
+        };
         entry.observed.notes.extend(built.note.take());
         fs::copy(run.folder.join(&built.image), self.scratch.join(name)).at(self.target)?;
-        entry.built = Some((self.target.into(), built));
+        entry.built = Some(Target { name: self.target.into(), sources, flags: self.flags.into(), built });
         Ok(())
     }
 
     fn simulate(&self, entry: &mut Entry) -> Result<(), Failure> {
         let run = self.run;
-        let built: Vec<_> = journal(self.scratch)?.into_iter().filter_map(|entry| entry.built).collect();
-        let locate = |image: String| match built.iter().find(|(target, _)| *target == image) {
-            Some((_, built)) => (built.image.clone(), built.may_use_simif),
-            None => (image, true),
-        };
-        let (images, simif): (Vec<_>, Vec<_>) = self.files_of_kind(&["ihx", "hex"]).into_iter().map(locate).unzip();
+        let targets = journal(self.scratch)?.into_iter().filter_map(|entry| entry.built);
+        let built = run.substitutes.clone().into_iter().chain(targets.map(|it| (it.name, it.built)));
+        let (built, images): (BTreeMap<_, _>, _) = (built.collect(), self.files_of_kind(&["ihx", "hex"]));
+        entry.ready = images.iter().filter(|image| !built.contains_key(*image)).cloned().collect();
         let (out, scripts) = (run.folder.join("out"), self.files_of_kind(&["cmd"]));
         if images.is_empty() && scripts.is_empty() && !plan::gives_work(self.flags) {
             return Err(Error(format!("{} has no image and no script among its prerequisites", self.target)).into());
@@ -211,13 +246,8 @@ impl Step<'_> {
             Some(_) => run.flags.clone(),
             None => blessim_console::parse_flags(run.family, &args, &run.folder).map_err(Error)?.0,
         };
-        let launch = Launch::new(run, images, simif.is_empty() || simif.contains(&true), &out);
-        let mut launch = Launch { args: &args, flags: &flags, scripts: &scripts, ..launch };
-        let is_built = |image: &String| built.iter().any(|(_, built)| built.image == *image);
-        if launch.images.iter().all(is_built) {
-            let used = built.iter().filter(|(_, built)| launch.images.contains(&built.image));
-            launch.sources = used.flat_map(|(_, built)| built.sources.clone()).collect();
-        }
+        let launch =
+            Launch { args: &args, flags: &flags, scripts: &scripts, ..Launch::of_named(run, images, &built, &out) };
         let printed = launch.simulate(self.context, &mut entry.observed)?;
         entry.observed.printed = (printed.stdout.len() + printed.stderr.len()) as u64;
         entry.simulated = Some([&scripts, self.flags].concat());

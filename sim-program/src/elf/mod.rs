@@ -233,7 +233,7 @@ impl Reader for Elf {
         of_build.map_or_else(String::new, |text| if text.is_empty() { self.preprocess_sources() } else { text })
     }
 
-    fn modules(&self) -> Vec<Module> {
-        self.linker_files.as_ref().map(|files| files.modules()).unwrap_or_default()
+    fn modules(&self) -> Result<Vec<Module>, String> {
+        self.linker_files.as_ref().map_or(Ok(Vec::new()), |files| files.modules())
     }
 }

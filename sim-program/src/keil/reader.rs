@@ -216,14 +216,19 @@ impl Reader for Linked {
         own.chain([section("?library", &prototypes)]).collect()
     }
 
-    fn modules(&self) -> Vec<Module> {
+    fn modules(&self) -> Result<Vec<Module>, String> {
         let module = |unit: &Unit| {
             // A path from a drive is the compiler's own, or else cannot be told from one.
             let headers = unit.command.iter().flat_map(|command| &command.headers).filter(|path| !path.contains(':'));
             let headers = headers.filter_map(|path| self.project().find(path));
             let files = self.project().source_of(unit).into_iter().chain(headers).collect();
-            Module { products: vec![self.path.clone()], files, is_built_by_hand: !self.link.is_sdccs(), edited: None }
+            Module {
+                products: vec![self.path.clone()],
+                files,
+                is_built_by_hand: !self.link.is_sdccs(),
+                ..Module::default()
+            }
         };
-        self.units().iter().map(module).collect()
+        Ok(self.units().iter().map(module).collect())
     }
 }

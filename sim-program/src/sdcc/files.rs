@@ -277,7 +277,7 @@ impl Reader for Files {
         self.own_text(declarations::EXTENSION) + &self.units().sections()
     }
 
-    fn modules(&self) -> Vec<Module> {
+    fn modules(&self) -> Result<Vec<Module>, String> {
         self.units().modules()
     }
 

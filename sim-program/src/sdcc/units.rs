@@ -22,7 +22,11 @@ const ASSEMBLER: [&str; 4] = ["asm", "s", "a51", "S"];
 
 /// The modules whose sources are found.
 #[derive(Default)]
-pub(super) struct Units(Vec<Unit>);
+pub(super) struct Units {
+    found: Vec<Unit>,
+    /// Why the project's `compile_commands.json` cannot be read. The flags in it are then unknown.
+    error: Option<String>,
+}
 
 struct Unit {
     name: String,
@@ -55,37 +59,37 @@ impl Units {
         }
         let folder = folder_of(map_path);
         let root = root_around(&folder);
-        // The driver refuses a file that cannot be read. Elsewhere it leaves the flags unknown.
-        let recorded = project::recorded_compilations(&folder).unwrap_or_default();
+        let (recorded, error) = match project::recorded_compilations(&folder) {
+            Ok(recorded) => (recorded, None),
+            Err(error) => (Vec::new(), Some(error)),
+        };
         let map_path = folder.join(map_path.file_name().unwrap_or_default());
         let finder = Finder { loaded, map, map_path, tree: Tree::new(root), recorded, has_records };
-        Self(
-            modules
-                .iter()
-                .zip(listings)
-                .filter_map(|(module, listing)| finder.unit(module, listing.as_ref()))
-                .collect(),
-        )
+        let found = modules.iter().zip(listings).filter_map(|(module, listing)| finder.unit(module, listing.as_ref()));
+        Self { found: found.collect(), error }
     }
 
     pub fn has_sources(&self) -> bool {
-        self.0.iter().any(|unit| !unit.text.is_empty())
+        self.found.iter().any(|unit| !unit.text.is_empty())
     }
 
     pub fn source_paths(&self) -> Vec<(String, PathBuf)> {
-        self.0.iter().flat_map(|unit| unit.module.files.iter().map(|file| (unit.name.clone(), file.clone()))).collect()
+        self.found
+            .iter()
+            .flat_map(|unit| unit.module.files.iter().map(|file| (unit.name.clone(), file.clone())))
+            .collect()
     }
 
     pub fn sections(&self) -> String {
-        self.0
+        self.found
             .iter()
             .filter(|unit| !unit.text.is_empty())
             .map(|unit| declarations::section(&unit.name, &unit.text))
             .collect()
     }
 
-    pub fn modules(&self) -> Vec<Module> {
-        self.0.iter().map(|unit| unit.module.clone()).collect()
+    pub fn modules(&self) -> Result<Vec<Module>, String> {
+        self.error.clone().map_or_else(|| Ok(self.found.iter().map(|unit| unit.module.clone()).collect()), Err)
     }
 }
 
@@ -135,6 +139,7 @@ impl Finder<'_> {
         }
 
         let command = self.command(linked, name);
+        module.compilation = command.cloned();
         let mut quotes = BTreeMap::<_, Vec<_>>::new();
         listing.quotes.iter().for_each(|quote| quotes.entry(quote.file).or_default().push(quote));
         let quoted: Vec<_> = quotes
