@@ -186,11 +186,27 @@ fn read_dividers(entry: Entry) -> Result<Vec<Formula>> {
     entries.into_iter().map(read_divider).collect()
 }
 
-/// The clocks in a step of one of the 8052's timers, which keep that number in a byte.
+/// The clocks in a step of one of the 8052's timers. They keep that number in a byte, so it must fit whatever the
+/// registers hold.
 fn read_divider(entry: Entry) -> Result<Formula> {
+    const MOST_BITS: usize = 16;
     let divider: Formula = entry.read()?;
-    if u8::try_from(divider.value(&Values::CLEAR)).is_err() {
-        return Err(entry.must_be("from 0 to 255 clocks"));
+    let bits_of = |field: Field| (0..8).map(move |bit| (field.index, field.mask & 1 << bit));
+    let mut bits: Vec<_> = divider.fields().into_iter().flat_map(bits_of).filter(|&(_, mask)| mask != 0).collect();
+    bits.sort_unstable();
+    bits.dedup();
+    if bits.len() > MOST_BITS {
+        return Err(entry.must_be(&format!("a formula of at most {MOST_BITS} bits of registers")));
+    }
+    let mut values = Values::CLEAR;
+    for combination in 0..1u32 << bits.len() {
+        for (n, &(index, mask)) in bits.iter().enumerate() {
+            values.put(index, mask, combination >> n & 1 != 0);
+        }
+        let clocks = divider.value(&values);
+        if u8::try_from(clocks).is_err() {
+            return Err(entry.must_be(&format!("from 0 to 255 clocks, but can be {clocks}")));
+        }
     }
     Ok(divider)
 }
