@@ -11,6 +11,7 @@ use crate::dispatch::on_sink;
 use crate::host::Reader;
 use crate::lines::run_script;
 use crate::outcome::Ending;
+use crate::read_only::only_reads;
 
 /// Calls the operator. While it is attending already, nothing happens.
 pub fn attend(console: &mut Console, occasion: impl FnOnce(&mut Console) -> Occasion) {
@@ -52,6 +53,10 @@ impl Controls for Console {
         [answers, errors].into_iter().for_each(|sink| self.out.close(sink));
         self.out.flush();
         goes_on
+    }
+
+    fn only_reads(&self, text: &str) -> bool {
+        only_reads(self, text)
     }
 
     fn quit(&mut self) {

@@ -33,6 +33,7 @@ mod host;
 mod lines;
 mod operated;
 mod outcome;
+mod read_only;
 mod repl;
 mod run;
 mod scripting;

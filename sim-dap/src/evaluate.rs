@@ -38,7 +38,9 @@ pub fn evaluate(
         }
         // What is no expression may be a command.
         Err(_) if context.as_deref() == Some("repl") => {
-            let (result, goes_on) = motion.change(controls, |controls| run_commands(controls, client, &expression))?;
+            let run = |controls: &mut dyn Controls| run_commands(controls, client, &expression);
+            let (result, goes_on) =
+                if controls.only_reads(&expression) { run(controls) } else { motion.change(controls, run) }?;
             Ok((json!({ "result": result, "variablesReference": 0 }), goes_on))
         }
         Err(error) => Err(error),

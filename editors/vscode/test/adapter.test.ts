@@ -133,6 +133,10 @@ for (const mcu of MCUS) {
     await assert.rejects(client.value("nonsense", "repl"));
     assert.equal(await client.go("stepBack"), `step square:${line("multiply")}`);
     await assert.rejects(client.set("1", "product", "Locals"), /script has gone on/);
+    for (const change of ["product = 1", "print product++", "bt; step", "pc 0"]) {
+      await assert.rejects(client.value(change, "repl"), /script has gone on/);
+    }
+    assert.match(await client.value("bt; info reg; pc; p /x 1 == 1", "repl"), /^#0 {2}square\b/);
     for (const product of ["9", "16"]) {
       await client.go("continue");
       assert.equal(await client.value("product"), product);

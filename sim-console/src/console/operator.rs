@@ -38,6 +38,9 @@ pub trait Controls {
     /// Runs commands as if a person had typed them. Says whether one of them was `run`, which is left to the operator.
     fn type_in(&mut self, text: &str, answers: Box<dyn std::io::Write>, errors: Box<dyn std::io::Write>) -> bool;
 
+    /// Whether it is certain that some commands change nothing.
+    fn only_reads(&self, text: &str) -> bool;
+
     /// Ends the session.
     fn quit(&mut self);
 
