@@ -44,13 +44,13 @@ impl Hook for AwaitedWrites {
         self.has_stopped.then_some(Reason::Goal).into()
     }
 
-    fn after(&mut self, _: &mut Target, stops: &mut Stops) -> Verdict {
+    fn after(&mut self, target: &mut Target, stops: &mut Stops) -> Verdict {
         self.has_stopped = true;
         for stop in &stops.list {
             if let Stop::Watch(hit) = stop
                 && self.triggers.contains(&Trigger::Access(hit.space, hit.address, hit.direction))
             {
-                self.writer = Some(hit.pc);
+                self.writer = Some(target.instruction_of(hit));
             }
         }
         Verdict::Go

@@ -29,7 +29,7 @@ pub fn enter(target: &mut Target, handler: u32) -> Result<Arrival> {
     if machine.in_interrupt() {
         fail!("another handler is running");
     }
-    let arrival = Arrival::returning_to(machine.pc(), machine.stack_pointer());
+    let arrival = Arrival::returning_to(machine.linked_pc(), machine.stack_pointer());
     if !machine.force_interrupt(vector) {
         fail!("this chip cannot be made to take an interrupt");
     }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use blessim_core::Goal;
 use blessim_core::trace::Trigger;
 use blessim_program::Link;
+use blessim_program::flow::edges;
 
 use crate::error::{Result, fail};
 use crate::hook::{Hook, Stops, Verdict};
@@ -68,8 +69,8 @@ impl Step {
 
     /// To the instruction after the call that is next.
     pub fn over_call(target: &Target) -> Self {
-        let (machine, pc) = (&target.machine, target.machine.pc());
-        let after = machine.code().wrap(pc + machine.lift(pc).length);
+        let machine = &target.machine;
+        let after = edges(machine, machine.linked_pc()).after;
         Self::new(HashSet::from([after]), Depth::Pointer(machine.stack_pointer()), target)
     }
 

@@ -172,7 +172,7 @@ impl Hook for Suspensions {
         if self.stride.is_none() || std::mem::replace(&mut self.left, moment(target)) == self.left {
             return Verdict::Go;
         }
-        let lacks_line = lines::ranges(target).at(target.machine.pc()).is_none();
+        let lacks_line = lines::ranges(target).at(target.machine.linked_pc()).is_none();
         if let (Some(Stride::Line(_)), true, Ok(step)) = (&self.stride, lacks_line, Step::into(target)) {
             self.step_line(target, step);
             return Verdict::Go;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
-use blessim_core::{Clocks, Event, Machine, Space};
+use blessim_core::{Clocks, Event, Hit, Machine, Space};
 use blessim_program::{CodeMap, Program};
 
 use crate::callable::Callables;
@@ -100,6 +100,11 @@ impl Target {
     /// The system clock's present frequency, in hertz.
     pub fn frequency(&self) -> f64 {
         self.machine.timebase().frequency()
+    }
+
+    /// The linked address of the instruction that has just made an access. The hit has only the CPU's address for it.
+    pub fn instruction_of(&self, hit: &Hit) -> u32 {
+        self.machine.state().map().linked(self.machine.code(), hit.pc)
     }
 
     /// The seconds since power-up.

@@ -167,7 +167,7 @@ impl Watches {
 
     /// Whether the same line is about to write more bytes of an object, with no jump back on the way.
     fn writes_more(&self, target: &mut Target, hit: &Hit, object: &Object) -> bool {
-        let ranges = lines::ranges(target);
+        let (ranges, writer) = (lines::ranges(target), target.instruction_of(hit));
         let range_at = |address| ranges.at(address).map(|range| range.addresses.start);
         let mut spare = self.spare_machine.lock().unwrap_or_else(PoisonError::into_inner);
         let ahead = spare.get_or_insert_with(|| Machine::new(target.machine.model(), Setup::default()));
@@ -178,7 +178,7 @@ impl Watches {
         for _ in 0..SPREAD {
             let pc = ahead.linked_pc();
             let leaves = edges(ahead, pc).ways.iter().any(|way| matches!(way, Edge::Call(_) | Edge::Return));
-            if leaves || pc <= hit.pc || range_at(pc) != range_at(hit.pc) {
+            if leaves || pc <= writer || range_at(pc) != range_at(writer) {
                 break;
             }
             stops.extend(ahead.run(&Goal { instructions: ahead.counters().instructions + 1, ..Goal::OPEN }));
@@ -195,7 +195,7 @@ impl Watches {
             (Subject::Memory(object), Stop::Watch(hit))
                 if watch.read(target) != watch.bytes && self.completes_write(target, &hit, object) =>
             {
-                hit.pc
+                target.instruction_of(&hit)
             }
             (&Subject::Registers { address, .. }, Stop::Breakpoint) if watch.is_in_own_call(target) => address,
             _ => return false,

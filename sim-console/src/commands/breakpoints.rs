@@ -87,7 +87,7 @@ fn set(console: &mut Console, args: &mut Args, temporary: bool) -> Result {
 }
 
 fn clear(console: &mut Console, args: &mut Args) -> Result {
-    let pc = console.machine().pc();
+    let pc = console.machine().linked_pc();
     for address in if args.is_empty() { vec![pc] } else { args.all(|args| args.code_address(console))? } {
         let (breakpoints, target) = console.debugger.hook::<Breakpoints>();
         match breakpoints.number(Trigger::Fetch(address)) {

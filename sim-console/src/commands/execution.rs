@@ -6,6 +6,7 @@ use blessim_debug::arrival::Arrival;
 use blessim_debug::machine_stops::open_goal;
 use blessim_debug::time::Span;
 use blessim_debug::{Run, history, time};
+use blessim_program::flow::edges;
 
 use crate::console::Console;
 use crate::console::deliver::deliver_events;
@@ -116,12 +117,11 @@ fn step(console: &mut Console, args: &mut Args) -> Result {
 }
 
 fn next(console: &mut Console, args: &mut Args) -> Result {
-    let pc = console.machine().pc();
-    if !console.machine().is_call(pc) {
+    if !console.machine().is_call(console.machine().pc()) {
         return step(console, args);
     }
     console.inputs.repeatable = true;
-    let after = console.machine().code().wrap(pc + console.machine().lift(pc).length);
+    let after = edges(console.machine(), console.machine().linked_pc()).after;
     go(
         console,
         Run::new(open_goal(console.machine())).with(Arrival::returning_to(after, console.machine().stack_pointer())),

@@ -147,7 +147,7 @@ impl SpiedValues {
         let Some(values) = self.watches.get(&Trigger::Access(hit.space, hit.address, hit.direction)).cloned() else {
             return;
         };
-        let (line, in_interrupt) = (line_at(target, hit.pc), target.machine.in_interrupt());
+        let (line, in_interrupt) = (line_at(target, target.instruction_of(hit)), target.machine.in_interrupt());
         self.finish_writes(target, |n, writing| {
             let is_next_byte = |&(value, offset): &(usize, u32)| value == n && writing.written & 1 << offset == 0;
             let goes_on = writing.line == line && values.iter().any(is_next_byte);
@@ -190,7 +190,7 @@ impl SpiedValues {
         if self.unfinished.is_empty() {
             return;
         }
-        let pc = target.machine.pc();
+        let pc = target.machine.linked_pc();
         let line = line_at(target, pc).filter(|_| target.program.entry_of(pc) != Some(pc));
         self.finish_writes(target, |_, writing| {
             (writing.line != line || line.is_none()) && (writing.in_interrupt || !target.machine.in_interrupt())

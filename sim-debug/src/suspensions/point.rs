@@ -104,7 +104,7 @@ impl Point {
     /// Whether a stop is a hit at which the condition holds.
     pub(super) fn is_hit(&self, target: &mut Target, stop: Stop, watches: &Watches) -> Result<bool> {
         let is_reached = match (&self.site, stop) {
-            (&Site::Code(address), Stop::Breakpoint) => target.machine.pc() == address,
+            (&Site::Code(address), Stop::Breakpoint) => target.machine.linked_pc() == address,
             (Site::Data(object, _), Stop::Watch(hit)) => {
                 self.triggers.contains(&Trigger::Access(hit.space, hit.address, hit.direction))
                     && (hit.direction == Direction::Read || watches.completes_write(target, &hit, object))

@@ -61,7 +61,7 @@ fn pass_time(host: &mut dyn Host, statement: &Statement, run: &mut Run) -> Flow<
 }
 
 fn why_waiting_ended(target: &Target, obstacle: Option<String>) -> String {
-    let pc = target.machine.pc();
+    let pc = target.machine.linked_pc();
     let place = || routine_name(target, pc).map_or_else(|| code_location(target, pc), str::to_owned);
     obstacle.unwrap_or_else(|| format!("the firmware is in {}", place()))
 }
@@ -155,7 +155,7 @@ fn finish_line(host: &mut dyn Host, statement: &Statement, pc: u32) -> Flow<Opti
     let line = |host: &mut dyn Host, pc| host.target().program.line_at(pc).map(|line| line.address);
     let (mut last, first) = (pc, line(host, pc));
     for _ in 0..LONGEST_WRITE {
-        let pc = host.target().machine.pc();
+        let pc = host.target().machine.linked_pc();
         if first.is_none() || line(host, pc) != first || pc <= last {
             break;
         }

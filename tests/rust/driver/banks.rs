@@ -31,7 +31,7 @@ fn banks_are_told_apart() {
              $cc -c main.c; $cc -c {one} one.c; $cc -c {two} two.c; $cc {placing} main.rel one.rel two.rel"
         ));
         suite.put("blessim.toml", format!("mcu = '{mcu}'\nargs = [{args}]\nimage = 'main.ihx'\nbaseline = 'none'"));
-        let said = suite.check("test --profile --lcov lcov", 0, "5 passed");
+        let said = suite.check("test --profile --lcov lcov", 0, "7 passed");
         let printed = suite.read("tests/t/out/stdout");
         let frames: Vec<_> =
             printed.lines().filter_map(|line| line.strip_prefix('#')?.split_once("  ")).map(|it| it.1).collect();

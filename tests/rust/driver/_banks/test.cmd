@@ -40,3 +40,22 @@ test "breakpoints"
   out
   backtrace
 end
+
+test "next steps over a call that is made in a bank"
+  break two
+  run
+  delete
+  spy near
+  for n in 1..60
+    if calls(near) == 0
+      next
+    end
+  end
+  assert calls(near) == 1 && seen == 0
+end
+
+test "a number that is written in a bank is seen whole"
+  spy seen
+  call two(-1, 2)
+  expect "seen = -1"
+end
