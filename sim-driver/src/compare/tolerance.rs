@@ -165,6 +165,11 @@ mod tests {
     }
 
     #[test]
+    fn the_known_bits_of_a_vector_count() {
+        assert_eq!(check("1 ms", "#10 b1x a #20", "#10 b0x a #20"), "edge 1 is not the same edge");
+    }
+
+    #[test]
     fn only_the_end_of_a_recording_excuses_an_edge() {
         assert_eq!(check("2 %", "#100 1a #200 0a #201", "#101 1a #201"), "same");
         assert_eq!(check("2 %", "#100 1a #200 0a #300", "#101 1a #300"), "edge 2 is missing");

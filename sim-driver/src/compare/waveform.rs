@@ -53,9 +53,7 @@ pub fn read(file: &[u8]) -> Option<(Vec<Signal>, Time)> {
                 continue;
             }
             Command::ChangeScalar(code, bit) => (code, bit.to_string()),
-            Command::ChangeVector(code, bits) => {
-                (code, u128::from_str_radix(&bits.to_string(), 2).map_or("x".into(), |number| format!("{number:x}")))
-            }
+            Command::ChangeVector(code, bits) => (code, vector(bits.to_string())),
             Command::ChangeReal(code, number) => (code, number.to_string()),
             Command::ChangeString(code, string) => (code, string),
             _ => continue,
@@ -63,6 +61,15 @@ pub fn read(file: &[u8]) -> Option<(Vec<Signal>, Time)> {
         signals.iter_mut().filter(|signal| signal.0 == code).for_each(|signal| signal.1.record(now, &value));
     }
     Some((signals.into_iter().map(|signal| signal.1).collect(), now))
+}
+
+/// The value of a vector in hex, or `x` if no bit is known. One that is partly known or very wide stays in binary.
+fn vector(bits: String) -> String {
+    match u128::from_str_radix(&bits, 2) {
+        Ok(number) => format!("{number:x}"),
+        Err(_) if bits.bytes().all(|bit| bit == b'x') => "x".into(),
+        Err(_) => bits,
+    }
 }
 
 /// A moment or a span, in the unit that suits it.

@@ -26,7 +26,14 @@ fn parts(text: &str) -> Vec<Vec<&str>> {
     let (mut parts, mut open, mut depth) = (Vec::new(), Vec::new(), 0);
     for line in text.lines() {
         if line.trim_start().starts_with('#') && open.is_empty() {
-            parts.push(tokens(line).collect());
+            let mut part: Vec<_> = tokens(line).collect();
+            // In `#define A(x)`, unlike in `#define A (x)`, the bracket opens the parameters.
+            if let ["#", "define", name, "(", ..] = part[..]
+                && line.split_once('(').is_some_and(|(head, _)| head.ends_with(name))
+            {
+                part.push("with parameters");
+            }
+            parts.push(part);
             continue;
         }
         for token in tokens(line) {
@@ -46,12 +53,22 @@ fn is_idle(part: &[&str], is_used: &dyn Fn(&str) -> bool) -> bool {
     let before = |ends: &[&str]| part.windows(2).find(|pair| ends.contains(&pair[1])).map(|pair| pair[0]);
     let name = match part {
         ["#", "define", name, ..] => Some(*name),
-        _ if part.contains(&"=") || part.contains(&"{") => None,
+        _ if part.contains(&"=") || part.contains(&"{") || declares_several(part) => None,
         ["extern" | "typedef", ..] => before(&["(", "[", ";"]),
         [.., ")", ";"] => before(&["("]).filter(|&name| name != part[0]),
         _ => None,
     };
-    name.is_some_and(|name| !is_used(name))
+    // The compiler and its own headers read such names, and those are not among the sources.
+    name.is_some_and(|name| !name.starts_with('_') && name != "NDEBUG" && !is_used(name))
+}
+
+/// Whether a declaration has a comma outside its brackets.
+fn declares_several(part: &[&str]) -> bool {
+    let mut depth = 0;
+    part.iter().any(|&token| {
+        depth += i32::from(token == "(") - i32::from(token == ")");
+        depth == 0 && token == ","
+    })
 }
 
 /// Whether two versions of a file differ in more than comments, spacing and names that nothing uses.
@@ -70,7 +87,15 @@ pub fn may_differ(old: &[u8], new: &[u8], sources: &[Vec<u8>]) -> bool {
         }
     }
     let declared_now = |name: &str| new.iter().flatten().any(|token| *token == name);
-    let is_used = |name: &str| twice.contains(name) || once.contains(name) && !declared_now(name);
+    // `PIN_ ## n` uses `PIN_LED` without naming it.
+    let may_be_pasted = |name: &str| {
+        let halves = || (1..name.len()).filter_map(|at| name.split_at_checked(at));
+        once.contains("##")
+            && halves().any(|(start, _)| once.contains(start))
+            && halves().any(|(_, end)| once.contains(end))
+    };
+    let is_used =
+        |name: &str| twice.contains(name) || once.contains(name) && !declared_now(name) || may_be_pasted(name);
     old.iter().filter(|part| !is_idle(part, &is_used)).ne(new.iter().filter(|part| !is_idle(part, &is_used)))
 }
 
@@ -97,6 +122,20 @@ mod tests {
             let new = old.replace(from, to);
             let sources = [new.clone().into(), b"int main(void) { return f(LIMIT); }".to_vec()];
             assert_eq!(may_differ(old.as_bytes(), new.as_bytes(), &sources), differs, "{to}");
+        }
+    }
+
+    #[test]
+    fn a_name_may_matter_although_no_source_repeats_it() {
+        let main = b"#define PIN(n) PIN_ ## n\nint main(void) { return PIN(LED) + used + CALL(1); }";
+        for (old, new, differs) in [
+            ("#define PIN_LED 1", "#define PIN_LED 2", true),
+            ("#define PIN_KEY 1", "#define PIN_KEY 2", false),
+            ("", "#define NDEBUG", true),
+            ("extern char used, spare;", "extern long used, spare;", true),
+            ("#define CALL(x) f", "#define CALL (x) f", true),
+        ] {
+            assert_eq!(may_differ(old.as_bytes(), new.as_bytes(), &[new.into(), main.into()]), differs, "{new}");
         }
     }
 }
