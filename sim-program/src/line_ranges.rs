@@ -1,7 +1,6 @@
 //! Which instructions belong to which line, for C and for assembler that a person wrote.
-//!
-//! SDCC records only where lines start. Lines without code share an address with the next that has
-//! some, and the jump that ends a statement or a condition is often booked to the line after it.
+
+mod division;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -9,7 +8,8 @@ use std::sync::Arc;
 
 use blessim_core::Machine;
 
-use crate::flow::{Edge, Edges, edges};
+use self::division::divide;
+use crate::flow::edges;
 use crate::sources::{Finder, SearchPath, SourceFile, is_same_name};
 use crate::statements::LineTokens;
 use crate::{Function, Line, Local, Program, Unwinder};
@@ -27,6 +27,9 @@ pub struct LineRange {
     pub block: u32,
     /// How deep that is nested.
     pub level: u32,
+    /// Whether the optimiser has moved this code away from the rest of its line, for instance out of a loop or into
+    /// another branch. It may then run although the line does not.
+    pub is_moved: bool,
 }
 
 impl LineRange {
@@ -82,7 +85,7 @@ impl LineRanges {
             if lines.iter().any(|line| line.addresses.start == start && !is_stray(line)) {
                 lines.retain(|line| !is_stray(line));
             }
-            all.ranges.extend(FunctionRanges { code, program, start, end, ranges: Vec::new() }.divide(&lines));
+            all.ranges.extend(divide(code, program, start..end, &lines));
         }
         if let Some(finder) = &mut finder {
             all.ranges.extend(written_assembler(program).map(|line| LineRange {
@@ -137,7 +140,8 @@ impl LineRanges {
 /// A line record as a range with no instructions yet.
 fn range_of(finder: &mut Finder, record: &Line, is_assembler: bool) -> LineRange {
     let &Line { address, line, block, level, .. } = record;
-    LineRange { addresses: address..address, file: finder.file_of(record, is_assembler), line, block, level }
+    let file = finder.file_of(record, is_assembler);
+    LineRange { addresses: address..address, file, line, block, level, is_moved: false }
 }
 
 /// The lines of the assembler modules that no compiler made.
@@ -164,124 +168,4 @@ fn is_code_loaded(machine: &Machine, program: &Program) -> bool {
     let long: Vec<_> = pairs.filter(|pair| is_telling(pair) && program.function_at(pair.0).is_some()).collect();
     let sample = long.iter().step_by(long.len() / SAMPLES + 1);
     2 * sample.clone().filter(|&&(start, next)| edges(machine, start).after == next).count() >= sample.count()
-}
-
-/// Divides one function's code among its lines.
-struct FunctionRanges<'a> {
-    /// Without the code, each line starts where it is recorded.
-    code: Option<&'a Machine>,
-    program: &'a Program,
-    start: u32,
-    end: u32,
-    ranges: Vec<LineRange>,
-}
-
-impl FunctionRanges<'_> {
-    fn divide(mut self, lines: &[LineRange]) -> Vec<LineRange> {
-        let mut groups = lines.chunk_by(|a, b| a.addresses.start == b.addresses.start).peekable();
-        while let Some(sharing) = groups.next() {
-            let end = groups.peek().map_or(self.end, |next| next[0].addresses.start);
-            self.add_group(sharing, sharing[0].addresses.start..end);
-        }
-        if let Some(first) = self.ranges.first_mut() {
-            first.addresses.start = self.start;
-        }
-        self.ranges
-    }
-
-    /// Adds the code that follows the records at one address.
-    fn add_group(&mut self, sharing: &[LineRange], mut code: Range<u32>) {
-        // It is that of the last line, unless one is the head of a loop that the code before it belongs to.
-        let is_loop_head = |line: &&LineRange| {
-            self.ranges.last().is_some_and(|before| Arc::ptr_eq(&before.file, &line.file) && line.line < before.line)
-        };
-        if let Some(head) = sharing.iter().find(is_loop_head) {
-            return self.ranges.push(LineRange { addresses: code, ..head.clone() });
-        }
-        let last = &sharing[sharing.len() - 1];
-        while !code.is_empty()
-            && let Some((after, is_conditional)) = self.code.and_then(|machine| jump_at(machine, code.start))
-        {
-            // Constants may follow a function's last instruction.
-            let after = if code.end == self.end && !is_conditional { code.end } else { after.min(code.end) };
-            let owner = match is_conditional {
-                true => self.owner_of_test(sharing),
-                false => self.owner_of_jump(sharing, code.start, after == code.end),
-            };
-            match (owner, self.ranges.last_mut()) {
-                (Some(owner), _) if owner.is_same_line(last) => break,
-                (None, None) => break,
-                (Some(owner), before) if before.as_ref().is_none_or(|before| !before.is_same_line(owner)) => {
-                    self.ranges.push(LineRange { addresses: code.start..after, ..owner.clone() });
-                }
-                (_, before) => before.into_iter().for_each(|before| before.addresses.end = after),
-            }
-            code.start = after;
-        }
-        if !code.is_empty() {
-            self.ranges.push(LineRange { addresses: code, ..last.clone() });
-        }
-    }
-
-    /// Which of the lines at one address a conditional jump there comes from; none, if it is the line before them.
-    fn owner_of_test<'l>(&self, sharing: &'l [LineRange]) -> Option<&'l LineRange> {
-        // In `if (a) break;` the test and the jump become one instruction, which is booked to the next line.
-        if self.code_of_if_before().is_some_and(|code| code.iter().all(|edges| edges.ways.len() == 1)) {
-            return None;
-        }
-        let decides = sharing.iter().rfind(|line| line.tokens().is_none_or(LineTokens::decides));
-        decides.or_else(|| sharing.iter().rfind(|line| line.uses_macro(self.program)))
-    }
-
-    /// The same for a jump that is always taken, and that may be all the code that they have.
-    fn owner_of_jump<'l>(&self, sharing: &'l [LineRange], address: u32, is_all: bool) -> Option<&'l LineRange> {
-        let (jump, last) = (edges(self.code?, address), &sharing[sharing.len() - 1]);
-        // Unless the test of an `if` skips this jump, it may have taken the place of the `break` that it guards.
-        let test = self.code_of_if_before().and_then(|mut code| code.pop()).filter(|test| test.ways.len() > 1);
-        let guard = test.filter(|test| !test.ways.contains(&Edge::Jump(jump.after))).and(self.ranges.last());
-        let is_folded = |line: &LineRange| {
-            guard.and_then(LineRange::tokens).zip(line.tokens()).is_some_and(|(guard, own)| guard.guards(own))
-        };
-        // If that line is recorded at the jump itself, nothing tells which of the two it is.
-        if address == last.addresses.start && sharing.iter().any(is_folded) {
-            return None;
-        }
-        let leaves = jump.successors().all(|to| !(self.start..self.end).contains(&to));
-        let can_be_it = |line: &&LineRange| match line.tokens() {
-            Some(tokens) if leaves => tokens.invoked_names().next().is_some(),
-            Some(tokens) if jump.ways == [Edge::Jump(address)] => {
-                tokens.has(&["while", "for"]) || line.uses_macro(self.program)
-            }
-            Some(_) => is_all && line.uses_macro(self.program),
-            // Without the text, only the closing brace of the function is known for what it is.
-            None => !(line.is_same_line(last) && jump.after >= self.end),
-        };
-        // No line starts by jumping away from the rest of its code.
-        let mut possible = sharing.iter().filter(|line| (is_all || !line.is_same_line(last)) && !is_folded(line));
-        possible.clone().find(|line| line.tokens().is_some_and(LineTokens::jumps)).or_else(|| possible.rfind(can_be_it))
-    }
-
-    /// The instructions of the last range, if its line has an `if`.
-    fn code_of_if_before(&self) -> Option<Vec<Edges>> {
-        let before = self.ranges.last().filter(|before| before.tokens().is_some_and(|tokens| tokens.has(&["if"])))?;
-        let (mut address, mut code) = (before.addresses.start, Vec::new());
-        while before.addresses.contains(&address) {
-            code.push(edges(self.code?, address));
-            address = code[code.len() - 1].after.max(address + 1);
-        }
-        Some(code)
-    }
-}
-
-/// If the instruction at `address` is conditional or jumps to a known place: the address after it, and
-/// whether it is conditional.
-fn jump_at(machine: &Machine, address: u32) -> Option<(u32, bool)> {
-    let edges = edges(machine, address);
-    match edges.ways[..] {
-        _ if edges.after <= address => None,
-        [Edge::Jump(_)] => Some((edges.after, false)),
-        // An instruction that repeats itself is no test of the programmer's.
-        [_, _, ..] if !edges.ways.contains(&Edge::Jump(address)) => Some((edges.after, true)),
-        _ => None,
-    }
 }

@@ -94,7 +94,7 @@ impl<'a> LineTokens<'a> {
     }
 
     /// Whether it ends in a condition, and the other line starts with the first statement under that.
-    pub fn guards(self, other: Self) -> bool {
+    pub(crate) fn guards(self, other: Self) -> bool {
         let next = self.onward[self.own.len()..].iter().find(|token| *token != "{");
         self.own.last().is_some_and(|last| last == ")")
             && next.zip(other.own.first()).is_some_and(|(a, b)| std::ptr::eq(a, b))
@@ -113,6 +113,22 @@ impl<'a> LineTokens<'a> {
     /// Whether it has a statement that is a jump.
     pub fn jumps(self) -> bool {
         self.has(&JUMPS)
+    }
+
+    /// Whether it has nothing but one jump that passes no value, such as `return;` or `goto end;`.
+    pub(crate) fn only_jumps(self) -> bool {
+        match self.own {
+            [jump, end] => JUMPS.contains(&&**jump) && end == ";",
+            [jump, _, _] => jump == "goto",
+            _ => false,
+        }
+    }
+
+    /// Whether its code cannot have a conditional jump. Comparisons, carries and shifts may need one.
+    pub(crate) fn needs_no_test(self) -> bool {
+        const OPERATORS: [&str; 17] =
+            ["==", "!=", "<", ">", "<=", ">=", "!", "+", "-", "++", "--", "+=", "-=", "<<", ">>", "<<=", ">>="];
+        !self.decides() && !self.has(&OPERATORS) && self.invoked_names().next().is_none()
     }
 
     /// Whether it has the head of the function with this name.

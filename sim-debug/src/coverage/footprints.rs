@@ -62,7 +62,7 @@ impl Footprints {
             }
             let file = coverage.0.entry(path.clone()).or_default();
             file.is_missing = range.file.path.is_none();
-            *file.lines.entry(range.line).or_default() |= count;
+            *file.lines.entry(range.line).or_default() |= if range.is_moved { 0 } else { count };
             // Each module has a copy of a header's static function.
             if let Some(name) = function {
                 file.functions.entry(name.into()).or_insert((range.line, 0)).1 |= count;

@@ -38,8 +38,10 @@ fn coverage_agrees_with_gcov() {
         .map(|name| std::fs::read_to_string(format!("{root}/tests/core/programs/{name}/main.c")));
     suite.put("tests/_shared/program.h", include_str!("../../core/programs/_shared/program.h"));
     suite.put("blessim.h", include_str!("../../../sim-driver/include/blessim.h"));
-    for source in
-        [PARTIAL, include_str!("source/flow.c.txt")].map(String::from).into_iter().chain(programs.map(Result::unwrap))
+    for source in [PARTIAL, include_str!("source/flow.c.txt"), include_str!("source/moved_lines.c.txt")]
+        .map(String::from)
+        .into_iter()
+        .chain(programs.map(Result::unwrap))
     {
         suite.put("tests/t/main.c", &source);
         let script = "rm -f *.gcda; gcc -w -I. --coverage -O0 tests/t/main.c -o host && ./host >/dev/null && gcov -t host-main.gcda";
