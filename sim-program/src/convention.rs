@@ -8,6 +8,9 @@ use blessim_core::{Cell, Machine, Slot};
 use crate::types::Signature;
 use crate::{Function, Location, Program, SecondStack, Symbol, Type};
 
+/// No CPU here has a stack of more bytes.
+const LARGEST_PARAMETER: u32 = 0x1_0000;
+
 /// How one function is called. Each list of slots is in the order that the bytes of its value have in memory.
 #[derive(Clone, Debug, Default)]
 pub struct Convention {
@@ -159,6 +162,11 @@ impl<'a> Callee<'a> {
             || function.is_some_and(|f| f.interrupt)
         {
             return Err("it is an interrupt handler".into());
+        }
+        if matches!(result, Type::Array(..)) {
+            return Err("it is declared to return an array".into());
+        } else if self.parameters().any(|ty| ty.size() > LARGEST_PARAMETER) {
+            return Err("it is declared with a parameter that is larger than the memory".into());
         }
         // The `.cdb` writes a result of `long long` as `int`, and gives no size for one of `_BitInt`.
         if let Some(Function { result: built, .. }) = function.filter(|_| self.symbol.ty.is_some())

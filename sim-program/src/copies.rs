@@ -3,6 +3,8 @@
 use blessim_core::lift::{Arg, Effect, Node, Then};
 use blessim_core::{Machine, Op, Reg, Slot, Space, Stack};
 
+use crate::routine::made_up_stack_pointer;
+
 /// The places that hold a byte of the value, each with the number of that byte.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Copies(Vec<(Slot, usize)>);
@@ -118,7 +120,7 @@ impl Known {
 pub(crate) struct Tracer<'a> {
     machine: &'a Machine,
     stack: Stack,
-    /// The stack pointer at depth 0, away from where variables usually lie.
+    /// The stack pointer at depth 0.
     base: u32,
 }
 
@@ -143,7 +145,7 @@ impl Trace {
 impl<'a> Tracer<'a> {
     pub fn new(machine: &'a Machine) -> Self {
         let stack = machine.stack();
-        Self { machine, stack, base: stack.size() / 0x100 * 0x9d }
+        Self { machine, stack, base: made_up_stack_pointer(stack) }
     }
 
     /// Runs an instruction at this depth of the stack.

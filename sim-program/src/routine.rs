@@ -21,6 +21,11 @@ const DEEPEST: usize = 48;
 /// No routine pops more than this of its caller's stack.
 pub(super) const MOST_POPPED: i32 = 32;
 
+/// The stack pointer from which code is followed. It is away from where variables usually lie.
+pub(super) fn made_up_stack_pointer(stack: Stack) -> u32 {
+    stack.size() / 0x100 * 0x9d
+}
+
 /// The code that is reached from one address without a call or a tail call.
 #[derive(Default)]
 pub(super) struct Routine {
@@ -167,8 +172,7 @@ impl<'a> Walk<'a> {
     fn new(machine: &'a Machine, program: &'a Program, entry: u32) -> Self {
         let stack = machine.stack();
         let pointer = stack.pointer[0].holder().expect("the stack pointer is a register or a cell");
-        // Away from where variables usually lie.
-        let (base, home) = (stack.size() / 0x100 * 0x9d, stack.last_return_address(machine.code()) - 2);
+        let (base, home) = (made_up_stack_pointer(stack), stack.last_return_address(machine.code()) - 2);
         let mut known = Known(vec![(pointer, base)]);
         for (&slot, byte) in stack.return_address.iter().zip(home.to_le_bytes()) {
             if let Slot::Stack(offset) = slot {

@@ -2,6 +2,8 @@
 
 use blessim_core::{Cell, Machine, Slot};
 
+use crate::ByteOrder;
+
 /// The part that such a stack has in the call of one function.
 #[derive(Clone, Debug)]
 pub struct SecondStack {
@@ -22,7 +24,7 @@ impl SecondStack {
     pub fn top(&self, machine: &mut Machine) -> u32 {
         let mut bytes = Vec::new();
         machine.read_slots(&self.pointer, 0, &mut bytes);
-        bytes.iter().rev().fold(0, |top, &byte| top << 8 | u32::from(byte))
+        ByteOrder::Little.decode(&bytes) as u32
     }
 
     /// Gives its pointer a value.

@@ -9,6 +9,8 @@ use super::tokens::{group, tokens};
 /// Expansion gives up after this many tokens, or with arguments nested this deep.
 const MOST_TOKENS: usize = 100_000;
 const DEEPEST: usize = 64;
+/// A long token counts as one more for each so many bytes.
+const BYTES_PER_TOKEN: usize = 64;
 
 /// The macros that are defined at the end of a text: each name, and what follows it.
 #[derive(Default)]
@@ -205,7 +207,8 @@ impl Expander<'_> {
                 (_, None) => vec![text[at].clone()],
             };
             at += 1;
-            self.spent += 1 + piece.len();
+            // `#` and `##` can double the length of one token again and again.
+            self.spent += 1 + piece.iter().map(|token| 1 + token.text.len() / BYTES_PER_TOKEN).sum::<usize>();
             let is_empty = piece.is_empty();
             match (output.last_mut().filter(|_| joins_last && joinable), piece.first_mut()) {
                 // GNU's `, ## __VA_ARGS__` drops the comma if nothing follows, and joins nothing.
@@ -275,5 +278,6 @@ mod tests {
         assert!(expand(&["F(a) a"], "F(1").unwrap_err().contains("no closing bracket"));
         let nested = format!("{}1{}", "D(".repeat(40), ")".repeat(40));
         assert!(expand(&["D(a) a a"], &nested).unwrap_err().contains("too much"));
+        assert!(expand(&["D(a) JOIN(a)", "JOIN(a) a ## a"], &nested).unwrap_err().contains("too much"));
     }
 }

@@ -7,7 +7,7 @@ use blessim_s51::sfr::DPL;
 use blessim_s51::{IRAM, ROM, SFR, XRAM};
 
 use super::parameters::{self, ReentrantStack};
-use crate::sdcc::Sdcc51;
+use crate::sdcc::{Sdcc51, size_of_space};
 use crate::{
     Activation, ByteOrder, Callee, Compiler, Convention, Link, Local, Location, Program, Storage, Toolchain, Type,
 };
@@ -125,8 +125,7 @@ impl Toolchain for C51 {
     }
 
     fn spare(&self, pointer: Option<Storage>, machine: &Machine, program: &Program) -> (Storage, Range<u32>) {
-        let end_of =
-            |space| machine.areas().iter().find(|info| info.area == Area::Space(space)).map_or(0, |info| info.size);
+        let end_of = |space| size_of_space(machine, space);
         let is_shared = |storage| ReentrantStack::of(program).is_ok_and(|stack| stack.storage == storage);
         // The upper half of what is free is left to a reentrant stack, which grows down from the top.
         let leaving_room = |storage, room: Range<u32>| match is_shared(storage) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::belonging::Bytes;
 use super::library;
 use super::link::{Link, Module, Name, Space};
-use super::units::{Definition, Unit, is_made_up};
+use super::units::{Definition, Unit, is_made_up, is_of_shared_code};
 use crate::format::Contents;
 use crate::symbols::{Function, Local, Location, Scope, Segment, Symbol};
 use crate::toolchain::Toolchain;
@@ -33,8 +33,7 @@ pub(super) struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub fn new(link: &'a Link, segments: &'a [Segment], toolchain: &'a dyn Toolchain, code: Bytes) -> Self {
-        let labels =
-            link.names().filter(|name| name.is_code() && !name.text.starts_with("L?") && !name.text.starts_with("Com"));
+        let labels = link.names().filter(|name| name.is_code() && !is_of_shared_code(&name.text));
         let assembled = link.modules.iter().flat_map(|module| &module.lines).map(|mark| mark.address);
         let ends = segments.iter().filter(|segment| segment.storage == Storage::Code).map(|it| it.addresses.end);
         let bounds = labels.map(|label| label.address).chain(assembled).chain(ends).collect();

@@ -82,11 +82,27 @@ impl Definition<'_> {
     }
 }
 
-/// Whether the compiler has made a name up: for the debugger, for the reset vector, for the first value of a local, or for shared code.
+/// Whether the compiler has made a name up: for the debugger, for the reset vector, for the first value of a local, or
+/// for shared code.
 pub(super) fn is_made_up(text: &str) -> bool {
-    let is_common =
-        text.strip_prefix("Com").is_some_and(|rest| rest.len() == 4 && u16::from_str_radix(rest, 16).is_ok());
     matches!(text, "_ICE_DUMMY_" | "?C_STARTUP")
-        || ["_?ix1", "L?", "?L?"].iter().any(|start| text.starts_with(start))
-        || is_common
+        || ["_?ix1", "?L?"].iter().any(|start| text.starts_with(start))
+        || is_of_shared_code(text)
+}
+
+/// Whether a name is the optimiser's label for code that it has taken out of several functions: `L?0012` or `Com001A`.
+pub(super) fn is_of_shared_code(text: &str) -> bool {
+    let is_number =
+        |digits: &str| digits.len() == 4 && digits.bytes().all(|it| matches!(it, b'0'..=b'9' | b'A'..=b'F'));
+    text.starts_with("L?") || text.strip_prefix("Com").is_some_and(is_number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_may_start_as_a_label_of_shared_code_does() {
+        assert_eq!(["Com001A", "L?0012", "Compare", "ComFeed"].map(is_of_shared_code), [true, true, false, false]);
+    }
 }

@@ -74,10 +74,18 @@ pub(super) fn c_name(label: &str) -> &str {
     label.strip_prefix('_').unwrap_or(label)
 }
 
-/// Whether the path of an object file leads to where SDCC is installed.
+/// Whether the path of an object file or a library is that of one that comes with SDCC, such as
+/// `share/sdcc/lib/z80/crt0.rel`. A user's `blink-sdcc/lib/uart.rel` is not.
 pub(super) fn is_sdccs_own(object: &str) -> bool {
-    let path = object.to_ascii_lowercase().replace('\\', "/");
-    path.contains("sdcc/") && path.contains("/lib/")
+    /// How the names of the folders for SDCC's memory models and ports start.
+    const FOLDERS: [&str; 10] = ["small", "medium", "large", "huge", "stm8", "z80", "z180", "ez80", "sm83", "gbz80"];
+    let path = object.trim().to_ascii_lowercase().replace('\\', "/");
+    let mut parts = path.rsplit('/').filter(|part| !part.is_empty());
+    let (name, folder) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    path.contains("sdcc/")
+        && path.contains("/lib/")
+        && FOLDERS.iter().any(|start| folder.starts_with(start))
+        && (name.ends_with(".lib") || name == "crt0.rel")
 }
 
 /// Whether one of the object files that come with SDCC was linked.

@@ -181,8 +181,7 @@ impl Toolchain for Sdcc51 {
     }
 
     fn spare(&self, pointer: Option<Storage>, machine: &Machine, program: &Program) -> (Storage, Range<u32>) {
-        let end_of =
-            |space| machine.areas().iter().find(|info| info.area == Area::Space(space)).map_or(0, |info| info.size);
+        let end_of = |space| size_of_space(machine, space);
         let external = program.end_of(&[Storage::External, Storage::Paged]).max(1);
         // The last address of external RAM is the simulator interface's by custom.
         let (page, last) = (program.page()..program.page() + 0x100, end_of(XRAM).saturating_sub(1));
@@ -200,6 +199,11 @@ impl Toolchain for Sdcc51 {
             ),
         }
     }
+}
+
+/// How many bytes of a space the chip has.
+pub(crate) fn size_of_space(machine: &Machine, space: Space) -> u32 {
+    machine.areas().iter().find(|info| info.area == Area::Space(space)).map_or(0, |info| info.size)
 }
 
 /// The slots of a value that is pushed before all that a convention has so far, to which it is added.

@@ -26,7 +26,7 @@ use blessim_core::Model;
 use blessim_core::image::Image;
 
 pub(crate) use self::files::FORMAT;
-pub(crate) use self::mcs51::Sdcc51;
+pub(crate) use self::mcs51::{Sdcc51, size_of_space};
 use self::mismatch::StartUp;
 pub(crate) use self::stm8::MEDIUM as STM8;
 use crate::declarations;

@@ -68,6 +68,7 @@ struct Layout {
 }
 
 impl Layout {
+    /// The number in some bytes of a line, in the object's byte order.
     fn number(self, bytes: &[u32]) -> u32 {
         let push = |number: u32, byte: &u32| number << 8 | byte;
         if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rev().fold(0, push) }

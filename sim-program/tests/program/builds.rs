@@ -89,6 +89,25 @@ fn files_left_by_an_earlier_build_are_not_used() {
 }
 
 #[test]
+fn a_project_named_after_sdcc_keeps_the_modules_in_its_lib_folder() {
+    if !have_sdcc() {
+        return;
+    }
+    let top = tempfile::tempdir().unwrap();
+    let folder = top.path().join("blink-sdcc");
+    fs::create_dir_all(folder.join("lib")).unwrap();
+    fs::write(folder.join("main.c"), MAIN).unwrap();
+    fs::write(folder.join("lib/other.c"), OTHER).unwrap();
+    sdcc(&folder, "-c lib/other.c -o lib/");
+    sdcc(&folder, "main.c ../blink-sdcc/lib/other.rel");
+    let mut program = Program::new(model("C52"));
+    program.add_image(&folder.join("main.ihx"));
+    assert!(
+        program.modules().iter().flatten().flat_map(|module| &module.files).any(|file| file.ends_with("lib/other.c"))
+    );
+}
+
+#[test]
 fn locals_of_one_name_are_numbered_and_statics_are_told_from_the_rest() {
     if !have_sdcc() {
         return;

@@ -21,12 +21,25 @@ fn program(chip: &str, files: &[(&str, &str)]) -> Program {
 
 /// The convention of a function `f` whose first parameter, if it has an address, is at 0x30.
 fn convention(chip: &str, declaration: &str, has_label: bool) -> Convention {
+    convention_or_refusal(chip, declaration, has_label).unwrap()
+}
+
+fn convention_or_refusal(chip: &str, declaration: &str, has_label: bool) -> Result<Convention, String> {
     let label = if has_label { "DSEG 00000000 00000080 = 128. bytes (REL,CON)\n00000030 _f_PARM_1 a\n" } else { "" };
     let map = format!("{label}CSEG 00000100 00000010 = 16. bytes (REL,CON,CODE)\n00000100 _f a\n");
     let mut program = program(chip, &[("map", &map)]);
     program.declare(&format!("struct pair {{ char a, b; }}; {declaration}")).unwrap();
     let symbol = program.symbol("f").unwrap();
-    Callee { program: &program, symbol, signature: &program.prototype(symbol).unwrap() }.convention().unwrap()
+    Callee { program: &program, symbol, signature: &program.prototype(symbol).unwrap() }.convention()
+}
+
+#[test]
+fn a_declaration_that_no_compiler_takes_is_refused() {
+    let refusal = |chip, declaration| convention_or_refusal(chip, declaration, false).unwrap_err();
+    assert!(refusal("C52", "char f(void)[20]").contains("an array"));
+    assert!(
+        refusal("Z80", "struct big { char a[2000000000]; }; void f(struct big b) __sdcccall(1)").contains("larger")
+    );
 }
 
 #[test]
