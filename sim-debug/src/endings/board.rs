@@ -12,13 +12,14 @@ use super::awaited::{Awaited, Subject, Why};
 use super::rest::{Rest, Standing};
 
 /// Longer than any part takes to answer.
-const PATIENCE: Time = Time::ms(3000);
+const LONGEST_ANSWER: Time = Time::ms(3000);
 /// How often the copy is looked at meanwhile.
-const GLANCE: Time = Time::ms(10);
+const CHECK_INTERVAL: Time = Time::ms(10);
 /// How long a key is down, and then up, to see whether the firmware notices.
 const PRESS: Time = Time::ms(100);
 
-fn copy_of(machine: &Machine) -> Machine {
+/// A machine in the same state, which can be run on without any effect on this one.
+pub fn copy_of(machine: &Machine) -> Machine {
     let mut copy = Machine::new(machine.model(), Setup::default());
     copy.restore(machine.state());
     copy
@@ -30,7 +31,7 @@ fn run(copy: &mut Machine, time: Time, mut is_news: impl FnMut(&mut Machine, &[S
     while let (now, timebase) = (copy.counters().clocks, *copy.timebase())
         && timebase.time(now) < end
     {
-        let stops = copy.run(&Goal::until(timebase.clocks(end).min(now + timebase.span(GLANCE))));
+        let stops = copy.run(&Goal::until(timebase.clocks(end).min(now + timebase.span(CHECK_INTERVAL))));
         copy.drain_events().for_each(drop);
         copy.drain_reports().for_each(drop);
         if is_news(copy, &stops) {
@@ -51,7 +52,7 @@ pub fn stays_silent(machine: &Machine) -> bool {
     let mut copy = copy_of(machine);
     let has_answered = |copy: &mut Machine, _: &[Stop]| copy.with_circuit(|circuit, _| circuit.take_has_answered());
     has_answered(&mut copy, &[]);
-    !run(&mut copy, PATIENCE, has_answered)
+    !run(&mut copy, LONGEST_ANSWER, has_answered)
 }
 
 /// The same rest as a wait for input, if some key of the board would change what the firmware waits for.

@@ -1,9 +1,8 @@
 //! Deciding how the firmware stands.
 
-use blessim_core::{Clocks, Goal, Machine, Setup};
-use blessim_program::LastStatement;
+use blessim_core::{Clocks, Goal, Machine};
 use blessim_program::flow::{self, Edge};
-use blessim_program::{Activation, Unwinder};
+use blessim_program::{Activation, LastStatement, Unwinder};
 
 use super::awaited::{self, Why};
 use super::board;
@@ -85,6 +84,7 @@ fn end_of_main(target: &mut Target) -> Option<LastStatement> {
     lines::describe(target, main).line?.file.last_statement("main")
 }
 
+/// The diagnosis of a loop that the machine has found it cannot leave.
 fn settled(world: &mut World) -> Rest {
     let premises = Premises::new(Activity::Settled);
     let paths = Paths::search(world, &premises, Start::Here);
@@ -94,8 +94,7 @@ fn settled(world: &mut World) -> Rest {
 
 /// A copy of the machine, run on to the end of the handlers, if they end.
 fn after_handler(machine: &Machine) -> Option<Machine> {
-    let mut copy = Machine::new(machine.model(), Setup::default());
-    copy.restore(machine.state());
+    let mut copy = board::copy_of(machine);
     for _ in 0..LONGEST_HANDLER {
         if !copy.in_interrupt() {
             return Some(copy);
@@ -107,6 +106,7 @@ fn after_handler(machine: &Machine) -> Option<Machine> {
     None
 }
 
+/// The diagnosis while devices are active, if it can be proved that they do not end the loop.
 fn running(world: &mut World) -> Option<Rest> {
     let alone = Premises::new(Activity::Running);
     let paths = Paths::search(world, &alone, Start::Here)?;
@@ -126,6 +126,7 @@ fn running(world: &mut World) -> Option<Rest> {
     }
 }
 
+/// The diagnosis of a CPU that sleeps, with nothing to wake it.
 fn asleep(world: &mut World) -> Rest {
     let (pc, wakers) = (world.machine.pc(), awaited::wakers(world));
     // The instruction that put it to sleep ends here.

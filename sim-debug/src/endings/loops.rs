@@ -46,7 +46,9 @@ pub struct Loop<'a> {
     reads: BTreeMap<Address, u32>,
     /// Whether it sends something out, changes a variable or follows something that changes.
     works: bool,
+    /// Whether it reads a device, or a variable that a handler changes.
     listens: bool,
+    /// Whether it sends something out, or moves a pin.
     has_output: bool,
     /// Whether it is so short that its work may only be a way to pass the time.
     is_short: bool,
@@ -119,6 +121,7 @@ impl<'a> Loop<'a> {
         awaited
     }
 
+    /// What it means that the firmware is in this loop. `None` if the loop is ordinary work.
     pub fn judge(&self, world: &mut World, is_asleep: bool) -> Option<Rest> {
         let first = *self.running.first()?;
         let nest = Routine::at(world.machine, world.program, first).nest(&self.running);

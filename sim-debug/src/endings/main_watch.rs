@@ -63,10 +63,10 @@ impl MainWatch {
 
     /// What `main` has just left in the result register, if that would be a failure and nothing tells whether it is one.
     pub fn doubtful_result(&self, target: &Target) -> Option<u32> {
-        // A `main` in assembler has no type even with debug files, and no convention for a result.
         if !self.has_returned() {
             return None;
         }
+        // A `main` in assembler has no type even with debug files, and no convention for a result.
         let is_doubtful =
             self.on_return != OnReturn::StopWithResult && (!target.program.has_debug_info() || self.is_untyped(target));
         is_doubtful.then(|| result(target)).filter(|&result| result != 0)
