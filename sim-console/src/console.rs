@@ -31,6 +31,7 @@ use blessim_debug::breakpoints::Breakpoints;
 use blessim_debug::losses::Losses;
 use blessim_debug::machine_stops::MachineStops;
 use blessim_debug::memory::Memory;
+use blessim_debug::sanitizers::Sanitizers;
 use blessim_debug::{Debugger, frames};
 use blessim_program::Program;
 use blessim_script::Script;
@@ -131,6 +132,9 @@ impl Console {
             started: None,
         };
         blessim_script::attach(&mut console.debugger);
+        if flags.sanitize {
+            Sanitizers::attach(&mut console.debugger, flags.allow.clone());
+        }
         let hooks = &mut console.debugger.hooks;
         hooks.add_first(Waveforms::default());
         hooks.add_before::<Breakpoints>(Tracing::default());

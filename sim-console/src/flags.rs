@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use blessim_core::backend::Engine;
 use blessim_core::numbers::parse_oscillator;
+use blessim_core::spelling::unknown;
+use blessim_debug::sanitizers::KINDS;
 use clap::ArgAction;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -126,6 +128,12 @@ pub struct Flags {
     /// The cell that selects a bank of an image above 64 KiB, its bits, and where the banks appear
     #[arg(long, value_name = "CELL[&MASK][,FIRST-LAST]")]
     pub(crate) banks: Option<String>,
+    /// Stop at uninitialised values, clobbered registers, races with handlers and functions that are entered twice
+    #[arg(long)]
+    pub(crate) sanitize: bool,
+    /// Pass over a sanitizer's finding, as in race:ticks; may be repeated
+    #[arg(long, value_name = "KIND:NAME", value_parser = parse_allowed)]
+    pub(crate) allow: Vec<(String, String)>,
     /// Which tier runs the firmware; no result depends on it [default: auto]
     #[arg(long, value_parser = engine_parser())]
     pub(crate) engine: Option<Engine>,
@@ -135,6 +143,19 @@ pub struct Flags {
     /// Print the version
     #[arg(short = 'v', long, action = ArgAction::SetTrue)]
     pub(crate) version: bool,
+}
+
+impl Flags {
+    /// Switches the sanitizers on if they are `wanted`, and allows the findings with these kinds and names.
+    pub fn sanitize(&mut self, wanted: bool, allowed: impl IntoIterator<Item = (String, String)>) {
+        self.sanitize |= wanted;
+        self.allow.extend(allowed);
+    }
+}
+
+fn parse_allowed(text: &str) -> std::result::Result<(String, String), String> {
+    let (kind, name) = text.split_once(':').filter(|(_, name)| !name.is_empty()).ok_or("write KIND:NAME")?;
+    if KINDS.contains(&kind) { Ok((kind.into(), name.into())) } else { Err(unknown("sanitizer", kind, KINDS)) }
 }
 
 /// Reads the value of `--engine`.

@@ -6,6 +6,7 @@
 pub mod arrival;
 pub mod awaited;
 pub mod banks;
+mod bits;
 pub mod breakpoints;
 pub mod callable;
 pub mod calls;
@@ -43,6 +44,7 @@ pub mod pulses;
 pub mod reactions;
 mod reason;
 mod run;
+pub mod sanitizers;
 pub mod spies;
 pub mod stack_guard;
 pub mod stepping;

@@ -181,7 +181,8 @@ fn is_yet_to_be_stored(target: &mut Target, function: &Function, local: &Local, 
     }
 }
 
-fn on_stack(
+/// The first cell of a local at an offset in a function's frame.
+pub(crate) fn on_stack(
     target: &mut Target,
     function: &Function,
     offset: i32,

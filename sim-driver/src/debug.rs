@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::options::DebugArgs;
 use crate::report::describe;
 use crate::result::Failure;
-use crate::run::{self, Context, Launch, Observed, Options};
+use crate::run::{self, Context, Launch, Observed, Options, Wanted};
 use crate::select::Selection;
 use crate::{Families, discover};
 
@@ -32,10 +32,13 @@ pub fn with_test<T>(
     };
     let in_words = |failure: &Failure| Error(describe(failure));
     let runs = &test.runs.as_ref().map_err(in_words)?[..1];
-    let context = Context::new(suite.into(), backend, Options { engine: args.engine, ..Options::default() });
+    let kind = args.stop_at.as_ref().and_then(|id| id.split(':').next());
+    let sanitizers = args.sanitize || kind.is_some_and(|kind| blessim_debug::sanitizers::KINDS.contains(&kind));
+    let wanted = Wanted { sanitizers, ..Wanted::default() };
+    let context = Context::new(suite.into(), backend, Options { engine: args.engine, wanted, ..Options::default() });
     run::prepare(&test.folder.join("out"), runs)?;
     let launch = Launch::of(&context, &runs[0], &runs[0].out, &mut Observed::default());
     let launch = launch.map_err(|failure| in_words(&failure))?;
     let (flags, _) = parse_flags(runs[0].family, &[launch.args, flags].concat(), &runs[0].folder).map_err(Error)?;
-    Ok(body(Embedding { flags, ..run::embedding(&context, &launch) }))
+    Ok(body(run::embedding(&context, &launch.with_flags(&flags))))
 }

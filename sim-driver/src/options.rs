@@ -44,6 +44,9 @@ pub struct TestArgs {
     #[arg(long, conflicts_with = "pin")]
     pub(crate) frozen: bool,
 
+    /// Also fail on uninitialised values, clobbered registers, races with handlers and functions that are entered twice
+    #[arg(long)]
+    pub(crate) sanitize: bool,
     /// Stop at the first test that fails
     #[arg(long)]
     pub(crate) fail_fast: bool,
@@ -113,6 +116,7 @@ impl TestArgs {
             coverage: self.coverage || self.lcov.is_some() || self.fail_under.is_some() || self.html.is_some(),
             profile: self.profile || self.flamegraph.is_some(),
             causes: !self.bless,
+            sanitizers: self.sanitize,
         };
         Options { engine: self.engine, mode, wanted }
     }
@@ -161,6 +165,9 @@ pub struct DebugArgs {
     /// Which tier runs the firmware
     #[arg(long, default_value = "auto", value_parser = blessim_console::engine_parser())]
     pub engine: Engine,
+    /// Stop at each finding of the sanitizers
+    #[arg(long)]
+    pub sanitize: bool,
     /// First run the test as far as this finding, such as race:ticks
     #[arg(long, value_name = "KIND:NAME")]
     pub stop_at: Option<String>,

@@ -66,6 +66,9 @@ pub struct Run {
     pub simif: Option<bool>,
     pub echo: bool,
     pub plain_registers: Vec<String>,
+    pub sanitize: Option<bool>,
+    /// The kinds and the names of the findings that are allowed.
+    pub allowed: Vec<(String, String)>,
     pub run_for: Option<Duration>,
     pub ending: Option<blessim_console::Expected>,
     pub limit: Duration,
@@ -115,6 +118,11 @@ impl Run {
     pub fn recipe(&self, sources: &[String], unordered: &[String], flags: &[String]) -> Recipe {
         let recipe = Recipe::new(&self.folder, &self.up, self.model, [&self.cflags, flags].concat());
         Recipe { sources: sources.into(), unordered: unordered.into(), is_release: self.is_release, ..recipe }
+    }
+
+    /// Whether it runs under the sanitizers, if those are `wanted` for all tests that do not say.
+    pub fn is_sanitized(&self, wanted: bool) -> bool {
+        self.sanitize.unwrap_or(wanted)
     }
 
     /// The reason, if the run as a whole is known to be wrong.
@@ -309,6 +317,8 @@ impl Planner<'_> {
             simif: setting!(simif),
             echo: setting!(echo).unwrap_or(true),
             plain_registers: self.list(config, |(settings, _)| settings.plain_registers.clone()),
+            sanitize: setting!(sanitize),
+            allowed: layers.iter().flat_map(|(settings, _)| settings.allow.findings()).collect(),
             run_for,
             // A status other than 0 says that the firmware exits, even before `run_for` is over.
             ending: setting!(ending).map(|ending| ending.0).or_else(|| {

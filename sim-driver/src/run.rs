@@ -67,6 +67,8 @@ pub struct Wanted {
     pub profile: bool,
     /// Where differences come from.
     pub causes: bool,
+    /// What the sanitizers find, unless a test says `sanitize = false`.
+    pub sanitizers: bool,
 }
 
 /// What a run did.
@@ -174,6 +176,11 @@ impl<'a> Launch<'a> {
         })
     }
 
+    /// The same with other flags.
+    pub fn with_flags(self, flags: &'a Flags) -> Self {
+        Self { flags, ..self }
+    }
+
     /// The images as another program is told of them: a name that starts with a dash would be taken for a flag.
     fn operands(&self) -> Vec<String> {
         self.images.iter().map(|image| process::as_operand(image)).collect()
@@ -192,7 +199,12 @@ impl<'a> Launch<'a> {
 
     fn simulate(&self, context: &Context, observed: &mut Observed) -> Result<Printed> {
         match &self.run.simulator {
-            Some(command) => outside::simulate(command, self, observed),
+            Some(command) => {
+                if self.run.is_sanitized(context.options.wanted.sanitizers) {
+                    observed.notes.push("it is not sanitized, as it runs on another simulator".into());
+                }
+                outside::simulate(command, self, observed)
+            }
             None => Ok(embedded::simulate(context, self, observed)),
         }
     }

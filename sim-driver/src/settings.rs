@@ -49,6 +49,9 @@ pub struct Settings {
     pub tolerance: Option<Tolerance>,
     pub echo: Option<bool>,
     pub plain_registers: Option<Vec<String>>,
+    pub sanitize: Option<bool>,
+    #[serde(default)]
+    pub allow: Allowed,
     pub simulator: Option<Words>,
     pub simif: Option<bool>,
     #[serde(default)]
@@ -63,6 +66,25 @@ pub enum Sharing {
     Shared,
     PerConfig,
     None,
+}
+
+/// The findings of the sanitizers that are meant: for each kind and each name, the reason.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Allowed(BTreeMap<Spanned<String>, BTreeMap<String, Spanned<String>>>);
+
+impl Allowed {
+    /// The kind and the name of each.
+    pub fn findings(&self) -> impl Iterator<Item = (String, String)> {
+        self.0.iter().flat_map(|(kind, names)| names.keys().map(|name| (kind.get_ref().clone(), name.clone())))
+    }
+
+    fn check(&self) -> Result<(), Mistake> {
+        self.0.keys().try_for_each(|kind| one_of("sanitizer", kind, &blessim_debug::sanitizers::KINDS))?;
+        match self.0.values().flat_map(BTreeMap::values).find(|reason| reason.get_ref().trim().is_empty()) {
+            Some(reason) => Err((reason.span(), "say why this finding is no bug".into())),
+            None => Ok(()),
+        }
+    }
 }
 
 /// A span such as "100 ms".
@@ -193,6 +215,7 @@ impl Settings {
         if let Some(image) = self.image.as_ref().filter(|_| self.sources.is_some()) {
             return Err((image.span(), "give `image` or `sources`, not both".into()));
         }
+        self.allow.check()?;
         let names: Vec<_> = families.iter().map(|family| family.name).collect();
         self.mcu.iter().try_for_each(|mcu| one_of("mcu", mcu, &names))
     }

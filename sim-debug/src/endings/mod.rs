@@ -5,7 +5,6 @@
 //! firmware in it (`awaited`), and where the loop stands in its function (`shape`).
 
 mod awaited;
-mod bits;
 mod board;
 mod diagnose;
 mod expected;

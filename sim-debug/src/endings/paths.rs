@@ -10,10 +10,10 @@ use blessim_core::forecast::Holder;
 use blessim_core::lift::Arg;
 use blessim_core::{Flow, Reg};
 
-use super::bits::Bits;
 use super::step::{Deeds, Step, Values, Way};
 use super::world::{Activity, Premises, Stores, World};
 use crate::Trigger;
+use crate::bits::Bits;
 
 /// How many instructions one search may run. Code that needs more is not at rest.
 const BUDGET: usize = 4000;

@@ -6,8 +6,8 @@ use blessim_core::forecast::{Consequence, Holder};
 use blessim_core::lift::{Arg, Effect, Node, Outcome, Then};
 use blessim_core::{Access, Op, Reg, Space};
 
-use super::bits::Bits;
 use super::world::{Address, Premises, Stores, World};
+use crate::bits::Bits;
 
 /// The registers and cells that some code has changed, or may have. The others are as in the machine.
 pub type Values = BTreeMap<Holder, Bits>;

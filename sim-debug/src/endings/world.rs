@@ -9,8 +9,8 @@ use blessim_core::lift::Lifted;
 use blessim_core::{Access, Machine, Reg, Space};
 use blessim_program::{LastStatement, Program, Symbol, Type};
 
-use super::bits::Bits;
 use crate::Traps;
+use crate::bits::Bits;
 
 /// Code that moves the stack pointer further than this has gone to another stack.
 pub const DEEPEST: i32 = 96;

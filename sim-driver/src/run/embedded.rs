@@ -10,12 +10,13 @@ use crate::process::quote;
 use crate::result::{Block, Failure, Verdict};
 
 pub fn embedding(context: &Context, launch: &Launch) -> Embedding {
-    let run = launch.run;
+    let (run, mut flags) = (launch.run, launch.flags.clone());
+    flags.sanitize(run.is_sanitized(context.options.wanted.sanitizers), run.allowed.clone());
     Embedding {
         family: run.family,
         backend: context.backend,
         engine: context.options.engine,
-        flags: launch.flags.clone(),
+        flags,
         images: launch.images.iter().map(Into::into).collect(),
         simif: launch.simif.map(Into::into),
         scripts: launch.scripts.iter().map(Into::into).collect(),

@@ -25,6 +25,10 @@ impl Bits {
         (self.unknown == 0).then_some(self.value)
     }
 
+    pub fn unknown(self) -> u32 {
+        self.unknown
+    }
+
     pub fn least(self) -> u32 {
         self.value
     }
@@ -73,6 +77,12 @@ impl Bits {
             Op::Below if self.value >= other.most() => Self::exact(0),
             Op::Equal | Op::Below => Self::new(0, 1),
             Op::CountOnes => Self::new(0, 0x3f),
+            // A product with a constant is a sum of shifted copies, which need not overlap.
+            Op::Mul if other.unknown == 0 => {
+                let copies = (0..32).filter(|bit| other.value >> bit & 1 != 0);
+                copies.fold(Self::exact(0), |sum, bit| sum.apply(Op::Add, self.apply(Op::Shl, Self::exact(bit))))
+            }
+            Op::Mul if self.unknown == 0 => other.apply(op, self),
             Op::Mul if let Some(most) = self.most().checked_mul(other.most()) => {
                 Self::new(0, u32::MAX.unbounded_shr(most.leading_zeros()))
             }
