@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use blessim_core::forecast::{Holder, Writes};
 use blessim_core::{Direction, Flow, Machine};
 
 use super::code::Code;
@@ -95,6 +96,29 @@ impl<'a> Ahead<'a> {
         let mut overlay = Overlay::new(self.machine);
         overlay.step(self.machine, self.code, false, &mut |_, read| read.value);
         handlers::explore(self.machine, self.code, self.shadow, &overlay, vectors)
+    }
+
+    /// The same for the handlers that can come in a gap between two masks, before the step `end`.
+    pub fn explore_gap(&mut self, end: usize) -> Vec<Conduct> {
+        let is_gap = |&step: &usize| self.may_mask[step] && !self.may_mask[step + 1];
+        let Some(gap) = (0..end.saturating_sub(1)).find(is_gap) else { return Vec::new() };
+        let (mut overlay, mut writes) = (Overlay::new(self.machine), Writes::default());
+        for _ in 0..=gap {
+            let step = overlay.step(self.machine, self.code, false, &mut |_, read| read.value);
+            for it in step.accesses(Direction::Write).filter(|it| self.shadow.cells[it.at] & MEMORY == 0) {
+                let old = u32::from(self.machine.state().bytes()[it.at]);
+                // A forecast takes any change for one that may enable an interrupt.
+                if old & !it.value.value != 0 {
+                    return Vec::new();
+                }
+                writes.add(Holder::Cell(it.space, it.address), old ^ it.value.value);
+            }
+        }
+        for (number, (new, old)) in (0..).zip(overlay.registers.iter().zip(self.machine.state().regs.0)) {
+            writes.add(Holder::Register(number), new.value ^ old);
+        }
+        let vectors = handlers::coming(self.machine, self.shadow, &writes);
+        handlers::explore(self.machine, self.code, self.shadow, &overlay, &vectors)
     }
 
     /// The places of the bytes among `bytes` that the first instruction accesses in the same direction.

@@ -105,7 +105,7 @@ impl Places for Step<'_> {
     }
 
     fn load(&mut self, space: Space, address: Partial, access: Access) -> Partial {
-        let (at, is_memory) = self.locate(space, address, access, marks::DEVICE_READ);
+        let (at, is_memory) = self.locate(space, address, access, marks::DEVICE_READ | marks::DEVICE_WRITE);
         if let Some(&(_, value)) = self.written.cells.iter().rfind(|known| known.0 == at) {
             return value;
         }

@@ -48,10 +48,10 @@ impl Conduct {
     }
 }
 
-/// The vectors of the interrupts that the CPU would take now, and whose devices can ask for them.
-pub fn coming(machine: &mut Machine, shadow: &Shadow) -> Vec<u32> {
+/// The vectors of the interrupts that the CPU would take now or after some writes, and whose devices can ask for them.
+pub fn coming(machine: &mut Machine, shadow: &Shadow, writes: &Writes) -> Vec<u32> {
     let mut vectors = Vec::new();
-    for source in machine.interrupts(&Writes::default()).into_iter().filter(|source| source.is_enabled) {
+    for source in machine.interrupts(writes).into_iter().filter(|source| source.is_enabled) {
         let is_presumed = !machine.in_interrupt() && source.handler.is_some_and(|it| shadow.presumed.contains(&it));
         if is_presumed || !matches!(source.outlook, Outlook::Never(_)) {
             vectors.extend(source.handler.as_ref().map_or(&shadow.vectors[..], std::slice::from_ref));
@@ -266,8 +266,13 @@ impl<'a> Explorer<'a> {
                 self.leave(machine, path, conduct);
                 return false;
             }
-            while path.calls.pop_if(|&mut (_, before)| !stack.is_deeper(sp.value, before)).is_some() {}
         }
+        // A function may also return by a jump.
+        while path
+            .calls
+            .pop_if(|&mut (_, before)| step.flow != Flow::Next && !stack.is_deeper(sp.value, before))
+            .is_some()
+        {}
         conduct.switches_tasks |= sp.unknown != 0;
         if step.flow != Flow::Next && step.is_followed {
             conduct.reached.entry(linked(machine, path.overlay.pc)).or_insert_with(|| path.nested(machine, step.pc));

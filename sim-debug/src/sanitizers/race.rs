@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use blessim_core::forecast::Writes;
 use blessim_core::{Direction, Machine};
 
 use super::ahead::Ahead;
@@ -47,9 +48,10 @@ pub fn examine(
     at: usize,
     direction: Direction,
 ) -> Option<Finding> {
-    let vectors = handlers::coming(&mut target.machine, shadow);
+    let vectors = handlers::coming(&mut target.machine, shadow, &Writes::default());
     if vectors.is_empty() {
-        return None;
+        let is_read_by_main = direction == Direction::Read && !target.machine.in_interrupt();
+        return is_read_by_main.then(|| examine_masked_read(target, code, shadow, at))?;
     }
     let ranges = lines::ranges(target);
     let site = (target.machine.pc(), target.machine.stack_pointer());
@@ -109,6 +111,19 @@ pub fn examine(
     }
     shadow.retried.extend(retried);
     conflict.map(|conflict| finding(target, first, conflict))
+}
+
+/// A byte may be read under one mask and written back under the next.
+fn examine_masked_read(target: &mut Target, code: &mut Code, shadow: &Shadow, at: usize) -> Option<Finding> {
+    let mut ahead = Ahead::new(&mut target.machine, code, shadow, at, Direction::Read);
+    let (first, write) = (*ahead.steps[0].access(at, Direction::Read)?, ahead.next_write()?);
+    let cell = first.space.cell(first.address);
+    if ahead.stale_bits(write, 0xff) == 0 || reentry::Frame::at(&ahead, &target.program, cell, at).is_some() {
+        return None;
+    }
+    let is_bit = Variable::at(ahead.machine(), &target.program, cell, 0xff).is_bit;
+    let conflict = ahead.explore_gap(write).iter().find_map(|it| lost_update(&mut ahead, first, write, is_bit, it))?;
+    Some(finding(target, first, conflict))
 }
 
 impl Conflict {

@@ -1,7 +1,7 @@
 //! Functions with parameters or locals at fixed addresses, which a handler can overwrite while they are in use.
 
 use blessim_core::{Cell, Direction};
-use blessim_program::Program;
+use blessim_program::{Compiler, Program};
 
 use super::ahead::Ahead;
 use super::handlers::Conduct;
@@ -37,7 +37,9 @@ impl Frame {
     /// Whether the routine at a linked address has the byte for its own.
     fn owner_at(&self, target: &Target, address: u32) -> Option<String> {
         let name = routine_name(target, address)?;
-        let is_library = self.is_overlaid && is_in_library(target, address) && !name.contains("gptr");
+        // SDCC's library has locals with no names. The routines that follow a pointer have none.
+        let has_unnamed = target.program.toolchain().compiler() == Compiler::Sdcc && !name.contains("gptr");
+        let is_library = self.is_overlaid && has_unnamed && is_in_library(target, address);
         (is_library || self.owners.iter().any(|owner| owner == name)).then(|| name.into())
     }
 

@@ -91,6 +91,9 @@ impl Shadow {
                 cells[bytes].fill(MEMORY | UNWRITTEN);
             }
         }
+        for register in machine.model().registers().into_iter().flat_map(|registers| registers.iter()) {
+            register.address.into_iter().for_each(|address| cells[register.space.home(address)] &= !UNWRITTEN);
+        }
         Self { cells, pc: machine.pc(), mask: machine.interrupt_mask(), ..Self::default() }
     }
 
