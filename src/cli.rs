@@ -17,6 +17,9 @@ use crate::{FAMILIES, Family, backend};
 enum Tool {
     /// Run a suite of tests against their baselines
     Test(blessim_driver::TestArgs),
+    /// Search `fuzz` blocks for inputs that fail, and store them
+    #[command(mut_args = blessim_driver::FuzzArgs::adapt)]
+    Fuzz(blessim_driver::FuzzArgs),
     /// Make small changes to the firmware's C, and report those that no test notices
     Mutate(blessim_driver::MutateArgs),
     /// Start a suite for the project in this folder
@@ -53,6 +56,7 @@ fn dispatch(args: Vec<OsString>) -> ExitCode {
     }
     match Tool::from_arg_matches(&command().get_matches_from(&args)).unwrap_or_else(|error| error.exit()) {
         Tool::Test(args) => blessim_driver::test(args, FAMILIES, backend),
+        Tool::Fuzz(args) => blessim_driver::fuzz(args, FAMILIES, backend),
         Tool::Mutate(args) => blessim_driver::mutate(args, FAMILIES, backend),
         Tool::Init(args) => blessim_driver::init(args, FAMILIES, backend),
         Tool::New(args) => blessim_driver::new(args, FAMILIES),

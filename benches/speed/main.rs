@@ -6,6 +6,7 @@ mod boards;
 mod console;
 mod debug_files;
 mod devices;
+mod fuzzing;
 mod harness;
 mod insight;
 mod keil;
@@ -44,6 +45,7 @@ const SCENARIOS: &[Scenario] = &[
     ("stm8-starts", stm8::starts),
     ("unit-tests", unit::scripts),
     ("unit-stubs", unit::stubs),
+    ("fuzzing", fuzzing::searches),
     ("keil", keil::reading),
     ("measuring", insight::measuring),
     ("going-back", insight::going_back),

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use blessim_debug::findings::Finding;
 use blessim_debug::{Debugger, Reason, Run};
-use blessim_script::{Audience, Host, Input, Line, Output, Script};
+use blessim_script::{Audience, FOUND, FoundFile, Host, Input, Line, Output, Script};
 
 use crate::attend::attend;
 use crate::console::Console;
@@ -71,6 +71,19 @@ impl Host for Console {
 
     fn judge_ending(&mut self) -> Result {
         judge_leftover(self)
+    }
+
+    fn judge_case(&mut self) -> Result {
+        match self.outcome.status.take_if(|status| *status != 0) {
+            Some(status) => Err(Error::failure(format!("the firmware exited with status {status}"))),
+            None => judge_leftover(self),
+        }
+    }
+
+    fn found_files(&mut self) -> Result<Vec<FoundFile>> {
+        let names = if self.files.is_confined() { self.files.list(Path::new(FOUND))? } else { Vec::new() };
+        let read = |name: String| Ok(FoundFile { text: self.files.read_text(&Path::new(FOUND).join(&name))?, name });
+        names.into_iter().map(read).collect()
     }
 
     fn save_settings(&mut self) -> Box<dyn Any> {
@@ -169,6 +182,10 @@ impl Output for Console {
                 Occasion::Failed { file: console.files.resolve(Path::new(&*line.file)), line: line.number, message }
             });
         }
+    }
+
+    fn mute(&mut self, is_on: bool) {
+        self.out.mute(is_on);
     }
 
     fn printed(&mut self) -> usize {

@@ -155,6 +155,14 @@ pub trait Board: DynClone + Send + Sync {
     fn begin_interrupt(&mut self, _bus: &mut Bus, _vector: u32) -> Option<u32> {
         None
     }
+
+    /// Whether the CPU would take that interrupt before its next instruction, if it were requested.
+    fn accepts_interrupt(&self, _bus: &Bus, _vector: u32) -> bool {
+        false
+    }
+
+    /// Sets the flag by which that interrupt's handler tells why it was entered, where the board has one to set.
+    fn raise_flag(&mut self, _bus: &mut Bus, _vector: u32) {}
 }
 
 dyn_clone::clone_trait_object!(Board);

@@ -45,7 +45,7 @@ pub use chip::{Parts, PowerUp};
 pub use counters::{Counters, Pace, Tally};
 pub use cpu::Cpu;
 pub use isa::{Isa, Listing, Names};
-pub use machine::{Architecture, BankSwitch, Family, Machine, Model, Setting, Setup, Wire, monitor, trace};
+pub use machine::{Architecture, BankSwitch, Family, Machine, Model, Parked, Setting, Setup, Wire, monitor, trace};
 pub use memory::Space;
 pub use ops::{Access, BlockCopy, Flow, Ops, Reg, Regs, V};
 pub use pipeline::Issue;

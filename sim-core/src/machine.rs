@@ -5,6 +5,7 @@ mod banks;
 mod family;
 mod forecast;
 pub mod monitor;
+mod reruns;
 mod run;
 mod script;
 pub mod trace;
@@ -19,6 +20,7 @@ pub use self::banks::BankSwitch;
 use self::banks::Views;
 pub use self::family::{Family, Model, Setup};
 use self::monitor::Monitor;
+pub use self::reruns::Parked;
 use self::trace::{Change, Timeline};
 use self::wait::Waits;
 use crate::backend::Target;
@@ -58,6 +60,8 @@ pub struct Machine {
     pointers_watched: u32,
     /// The runs of marks that devices have claimed.
     claimed: Vec<(Range<usize>, u8)>,
+    /// Whether the claims or the map may have changed since [`Machine::restore_pages`].
+    is_rewired: bool,
     views: Views,
     model: &'static Model,
     code: Space,
@@ -98,6 +102,7 @@ impl Machine {
             stale: false,
             pointers_watched: 0,
             claimed: Vec::new(),
+            is_rewired: true,
             views: Views::default(),
             model,
             code: cpu.code(),
@@ -150,11 +155,7 @@ impl Machine {
         self.marks.resize(bytes.len(), 0);
         let pages = state.bytes.chunks_mut(PAGE).zip(bytes.chunks(PAGE)).zip(self.marks.chunks(PAGE));
         for ((now, then), marks) in pages.filter(|((now, then), _)| now != then) {
-            // With no early exit, the compiler can look at many bytes at once.
-            let cells = now.iter().zip(then).zip(marks);
-            let changed = cells.fold(0, |all, ((now, then), &mark)| all | if now == then { 0 } else { mark });
-            self.stale |= changed & marks::CODE != 0;
-            now.copy_from_slice(then);
+            self.stale |= reruns::put_back(now, then, marks);
         }
     }
 
@@ -594,11 +595,18 @@ impl Machine {
         if std::mem::take(&mut self.state.wiring.reset) {
             self.reset();
         }
-        if std::mem::take(&mut self.state.wiring.reclaim) {
-            self.reclaim();
-        }
         if std::mem::take(&mut self.state.wiring.circuit.has_news) {
             self.state.wiring.stops.push(crate::Stop::Change);
+        }
+        self.follow_wiring();
+    }
+
+    /// The part of that which is about the devices' claims and the memory map.
+    #[inline]
+    fn follow_wiring(&mut self) {
+        self.is_rewired |= self.state.wiring.reclaim | self.state.wiring.remapped;
+        if std::mem::take(&mut self.state.wiring.reclaim) {
+            self.reclaim();
         }
         let remapped = std::mem::take(&mut self.state.wiring.remapped);
         if remapped && let Some(backend) = &mut self.backend {

@@ -201,6 +201,10 @@ impl Hook for Breakpoints {
         }
         others.into_iter().filter_map(|reached| self.judge(target, reached)).reduce(Reason::or_graver).into()
     }
+
+    fn is_unused(&self) -> bool {
+        self.last_number == 0
+    }
 }
 
 #[cfg(test)]

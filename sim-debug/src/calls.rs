@@ -128,6 +128,8 @@ impl Frame {
 pub struct Calls {
     /// Whether calls keep account of the stack and of every access, which is slow.
     pub is_recording: bool,
+    /// Whether nobody reads the text of calls, which is then left empty.
+    pub is_silent: bool,
     /// Outermost first. A stub's body may make a call inside another.
     frames: Vec<Frame>,
     last: Option<Call>,
@@ -141,6 +143,11 @@ pub struct Calls {
 /// The address to which calls return: the last one, where no image has code.
 pub(crate) fn return_address(machine: &Machine) -> u32 {
     machine.stack().last_return_address(machine.code())
+}
+
+/// Whether a linked address is that one.
+pub fn is_return_address(machine: &Machine, address: u32) -> bool {
+    machine.code().wrap(address) == return_address(machine)
 }
 
 /// The cells from the one on that the bytes of a generic pointer point to.
@@ -160,7 +167,7 @@ fn promoted(value: &Value, pointer_size: u8) -> Type {
             Type::Int(Int::of_constant(*value, 16, "").unwrap_or(Int { size: 8, signed: true }))
         }
         Value::Float(_) | Value::Single(_) => Type::Float,
-        Value::Text(_) => pointer(Type::Char { signed: false }),
+        Value::Text(_) | Value::Bytes(_) => pointer(Type::Char { signed: false }),
         _ => pointer(Type::Void),
     }
 }
@@ -257,8 +264,10 @@ impl Calls {
             let cell = target.temporaries.allocate(&target.machine, &target.program, None, ty.size(), true)?;
             result = Some(Object::new(cell, ty.clone()));
         }
-        let arguments = function.decode_arguments(&target.program, &bytes);
-        let text = call_text(target, &function.name, &arguments, false);
+        let is_told = !self.is_silent;
+        let arguments =
+            if is_told || self.is_recording { function.decode_arguments(&target.program, &bytes) } else { Vec::new() };
+        let text = if is_told { call_text(target, &function.name, &arguments, false) } else { String::new() };
 
         self.prepare(target);
         // Where the firmware starts nothing is live, and a script may want to see what a call leaves.
@@ -313,8 +322,8 @@ impl Calls {
         Ok(())
     }
 
-    /// Does what only the first call needs.
-    fn prepare(&mut self, target: &mut Target) {
+    /// Does what only the first call needs. A snapshot that is taken afterwards need not have it done again.
+    pub fn prepare(&mut self, target: &mut Target) {
         if !std::mem::replace(&mut self.holds_trap, true) {
             target.traps.hold(Trigger::Fetch(return_address(&target.machine)));
         }
@@ -355,12 +364,13 @@ impl Calls {
         for (binding, object) in lent {
             binding.replace(data::read(target, &object)?.detached());
         }
-        if let Some(result) = &result {
+        if let Some(result) = result.as_ref().filter(|_| !text.is_empty()) {
             text.push_str(" = ");
             data::show_into(target, &mut text, result, Style::default());
         }
         let clocks = spent.clocks - if in_interrupt { Clocks::ZERO } else { spent.in_interrupts };
-        Ok(Call { function, result, clocks, effects, text: text.into() })
+        let text = if text.is_empty() { Arc::default() } else { text.into() };
+        Ok(Call { function, result, clocks, effects, text })
     }
 
     fn effects(&mut self) -> Option<&mut Effects> {

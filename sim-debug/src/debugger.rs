@@ -312,6 +312,15 @@ impl Debugger {
         self.restore_machine(&snapshot.state);
     }
 
+    /// The same for the snapshot that was restored last, if only these pages of memory have changed since.
+    /// See [`Machine::restore_pages`].
+    pub fn restore_pages(&mut self, snapshot: &Snapshot, pages: &[usize]) {
+        self.target.temporaries.restore(&snapshot.temporaries, &self.target.program);
+        self.hooks.restore_used(&mut self.target, &snapshot.hooks);
+        self.target.machine.restore_pages(&snapshot.state, pages);
+        self.hooks.time_changed(&mut self.target);
+    }
+
     /// The same for the machine alone. All that is set around it stays as it is now.
     pub fn restore_machine(&mut self, state: &Arc<State>) {
         self.target.machine.restore_shared(state);

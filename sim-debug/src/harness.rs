@@ -146,8 +146,10 @@ pub fn start_up_run(target: &Target) -> Option<Run> {
 
 /// Takes note that the firmware has started. Fails if the start-up run, which `ended` so, fell short of `main`.
 pub fn finish_start_up(target: &mut Target, hooks: &mut Hooks, ended: Option<Reason>) -> Result {
-    let is_at_main =
-        |reason: &Reason| *reason == Reason::Breakpoint && address_of_main(target) == Some(target.machine.pc());
+    // An empty `main` may be taken to have returned at its first instruction.
+    let is_at_main = |reason: &Reason| {
+        matches!(reason, Reason::Breakpoint | Reason::Requested) && address_of_main(target) == Some(target.machine.pc())
+    };
     if let Some(reason) = ended.filter(|reason| !is_at_main(reason)) {
         let why = why_stopped(target, &reason, DEFAULT_LIMIT);
         let error = Error::failure(format!("start-up code did not reach main: {why}"));

@@ -51,6 +51,11 @@ pub trait Hook: Any + DynClone + Send {
     fn is_lasting(&self) -> bool {
         false
     }
+
+    /// Whether nothing is set in it, so that there is nothing to put back if the same was so at a snapshot.
+    fn is_unused(&self) -> bool {
+        false
+    }
 }
 
 dyn_clone::clone_trait_object!(Hook);
@@ -200,7 +205,17 @@ impl Hooks {
         self.swap(target, &mut saved.clone());
     }
 
-    /// The same, and `saved` gets those that were in force. It copies nothing.
+    /// The same, but it leaves alone those that are unused, and were.
+    pub(crate) fn restore_used(&mut self, target: &mut Target, saved: &SavedHooks) {
+        for (hook, old) in self.list.iter_mut().zip(&saved.hooks) {
+            if let Some(old) = old.as_ref().filter(|old| !old.is_unused() || !hook.is_unused()) {
+                *hook = old.clone();
+            }
+        }
+        target.traps.restore(&saved.holds);
+    }
+
+    /// As [`Self::restore`], and `saved` gets those that were in force. It copies nothing.
     pub fn swap(&mut self, target: &mut Target, saved: &mut SavedHooks) {
         assert_eq!(self.list.len(), saved.hooks.len(), "a hook was added after the others were saved");
         for (hook, old) in self.list.iter_mut().zip(&mut saved.hooks) {

@@ -15,6 +15,20 @@ const MOST_LISTED: usize = 24;
 
 /// Enters the interrupt whose vector is at `handler`, or leads there. Gives the hook that ends a run at its return.
 pub fn enter(target: &mut Target, handler: u32) -> Result<Arrival> {
+    let vector = vector_of(target, handler)?;
+    let machine = &mut target.machine;
+    if machine.in_interrupt() {
+        fail!("another handler is running");
+    }
+    let arrival = Arrival::returning_to(machine.linked_pc(), machine.stack_pointer());
+    if !machine.force_interrupt(vector) {
+        fail!("this chip cannot be made to take an interrupt");
+    }
+    Ok(arrival)
+}
+
+/// The vector that is at `handler`, or leads there.
+pub fn vector_of(target: &mut Target, handler: u32) -> Result<u32> {
     let mut vectors = target.machine.vectors();
     // A vector that is not in use may run on into the next one, so the nearest is meant.
     let ways = vectors.iter().filter_map(|&vector| Some((distance(&target.machine, vector, handler)?, vector)));
@@ -25,15 +39,7 @@ pub fn enter(target: &mut Target, handler: u32) -> Result<Arrival> {
         let (name, note) = (code_location(target, handler), note.unwrap_or_default());
         return Err(Error::failure(format!("no interrupt leads to {name}, as the chip is set up now{note}")));
     };
-    let machine = &mut target.machine;
-    if machine.in_interrupt() {
-        fail!("another handler is running");
-    }
-    let arrival = Arrival::returning_to(machine.linked_pc(), machine.stack_pointer());
-    if !machine.force_interrupt(vector) {
-        fail!("this chip cannot be made to take an interrupt");
-    }
-    Ok(arrival)
+    Ok(vector)
 }
 
 /// How many instructions lead from `start` to `handler`, with no branch on the way.

@@ -298,4 +298,8 @@ impl Hook for Reactions {
             (active.bytes, active.is_half_written) = (active.peek(target), false);
         }
     }
+
+    fn is_unused(&self) -> bool {
+        self.active.is_empty()
+    }
 }

@@ -126,8 +126,14 @@ impl Run {
     }
 
     /// Adds a hook that takes part in this run alone.
-    pub fn with(self, hook: impl Hook) -> Self {
-        Self { own_hooks: self.own_hooks.with(hook), ..self }
+    pub fn with(mut self, hook: impl Hook) -> Self {
+        self.add(hook);
+        self
+    }
+
+    /// The same for a run that is only borrowed. It must not have started.
+    pub fn add(&mut self, hook: impl Hook) {
+        self.own_hooks = std::mem::take(&mut self.own_hooks).with(hook);
     }
 
     /// One of those hooks, to see what it has found.

@@ -353,4 +353,8 @@ impl Hook for Spies {
         self.values.finish_other_lines(target);
         self.post_changes(target);
     }
+
+    fn is_unused(&self) -> bool {
+        self.is_empty() && self.waiting.is_empty() && self.counts.is_empty() && !self.has_lost_records
+    }
 }

@@ -384,4 +384,8 @@ impl Hook for Stubs {
         }
         if stops.at_trap() { self.serve_call(target) } else { Verdict::Go }
     }
+
+    fn is_unused(&self) -> bool {
+        self.next_number == 0 && self.counts.is_empty()
+    }
 }

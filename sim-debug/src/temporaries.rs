@@ -116,7 +116,16 @@ impl Temporaries {
 
     /// Goes back to the copies that there were at a snapshot, which must then be guarded again.
     pub(crate) fn restore(&mut self, saved: &Self, program: &Program) {
-        self.clone_from(saved);
+        // A pool takes long to find, so those that have been found since are kept.
+        let is_later = self.kinds.starts_with(&saved.kinds);
+        self.clear();
+        self.lent.clone_from(&saved.lent);
+        if is_later && saved.pools.iter().zip(&self.pools).all(|(old, new)| old.room == new.room) {
+            self.pools[..saved.pools.len()].clone_from_slice(&saved.pools);
+        } else {
+            (self.pools, self.kinds) = (saved.pools.clone(), saved.kinds.clone());
+        }
+        self.live.clone_from(&saved.live);
         let around = |cell: Cell, size| {
             let is_in = |pool: &&Pool| program.toolchain().cell(pool.storage, cell.address) == Some(cell);
             let room =
@@ -125,7 +134,7 @@ impl Temporaries {
             let start = previous.map_or(room.start, |(start, size)| start.address + size);
             Some((cell, size, start..room.end.min(cell.address + size + reach(size))))
         };
-        self.new = saved.live.iter().filter_map(|(&cell, &size)| around(cell, size)).collect();
+        self.new.extend(saved.live.iter().filter_map(|(&cell, &size)| around(cell, size)));
     }
 
     /// Notes that a copy is to be read back into a variable after the next call.

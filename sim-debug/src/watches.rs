@@ -241,6 +241,10 @@ impl Hook for Watches {
         }
         reasons.into_iter().reduce(Reason::or_graver).into()
     }
+
+    fn is_unused(&self) -> bool {
+        self.watches.is_empty() && self.changes.is_empty()
+    }
 }
 
 /// The entry of the running function, if an object is part of a local that it has on the stack or in overlaid memory.

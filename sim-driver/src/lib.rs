@@ -17,6 +17,7 @@ mod driver;
 mod error;
 mod existing;
 mod files;
+mod fuzz;
 mod init;
 mod judge;
 mod line_ends;
@@ -50,6 +51,7 @@ pub use compare::{Difference, Finding};
 pub use debug::with_test;
 pub use driver::{Driver, Request};
 pub use error::Error;
+pub use fuzz::FuzzArgs;
 pub use judge::Judged;
 pub use mutate::MutateArgs;
 pub use options::{DebugArgs, InitArgs, NewArgs, TestArgs};
@@ -68,9 +70,19 @@ pub fn test(args: TestArgs, families: Families, backend: Factory) -> ExitCode {
     } else if args.watch {
         watch::watch(&args, families, backend)
     } else {
-        runner::run(&args, families, backend, || {})
+        runner::run(&args, families, backend, |_, _| Vec::new())
     };
     exit(passed.map(|passed| if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
+}
+
+/// `blessim fuzz`. If Ctrl-C ends a search that has found nothing, so does the process.
+pub fn fuzz(args: FuzzArgs, families: Families, backend: Factory) -> ExitCode {
+    exit(fuzz::run(&args, families, backend).map(|ended| {
+        if ended.has_passed && ended.is_interrupted {
+            blessim_host::ctrl_c::die();
+        }
+        if ended.has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }))
 }
 
 /// `blessim mutate`.

@@ -18,6 +18,7 @@ use crate::options::TestArgs;
 use crate::plan::Test;
 use crate::report::{Answer, Reports, coverage, visible};
 use crate::result::{Case, Failure, Summary, Verdict};
+use crate::run::Context;
 use crate::select::{self, Selection};
 use crate::suite::Suite;
 use crate::{Families, baseline};
@@ -26,7 +27,13 @@ use crate::{Families, baseline};
 const GLANCE: Duration = Duration::from_millis(50);
 
 /// Says whether all went well. `after_builds` is called when the projects' own builds have run, and no test has.
-pub fn run(args: &TestArgs, families: Families, backend: Factory, after_builds: impl FnOnce()) -> Result<bool> {
+/// It may narrow the tests down, and give cases of its own.
+pub fn run(
+    args: &TestArgs,
+    families: Families,
+    backend: Factory,
+    after_builds: impl FnOnce(&Context, &mut Vec<Test>) -> Vec<Case>,
+) -> Result<bool> {
     let reports = Reports::open(args)?;
     let (suite, selection) = Selection::new(&args.filters, &args.configs, families)?;
     let suite = Arc::new(suite);
@@ -41,7 +48,7 @@ pub fn run(args: &TestArgs, families: Families, backend: Factory, after_builds: 
         coverage: Coverage::default(),
         is_reviewing: args.review,
     };
-    let tests = match tests {
+    let mut tests = match tests {
         Ok(tests) => tests,
         Err(error) => {
             clerk.record(&[Case::of_error("(selection)", error)])?;
@@ -54,7 +61,7 @@ pub fn run(args: &TestArgs, families: Families, backend: Factory, after_builds: 
 
     let driver = Driver::new(suite.clone(), backend, args.options());
     driver.build(&tests);
-    after_builds();
+    after_builds(driver.context(), &mut tests).into_iter().try_for_each(|case| clerk.record(&[case]))?;
     let bar = if args.review { indicatif::ProgressBar::hidden() } else { clerk.reports.terminal.progress(tests.len()) };
     let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
     let (mut ran, mut unmatched) = (Vec::new(), selection.blocks().collect::<Vec<_>>());

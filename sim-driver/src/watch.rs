@@ -35,9 +35,10 @@ pub fn watch(args: &TestArgs, families: Families, backend: Factory) -> Result<bo
         let before = snapshot(&suite, &folders);
         // What a project's build writes starts no run. An edit while the tests run does.
         let (mut seen, mut stderr) = (before.clone(), anstream::stderr());
-        let passed = runner::run(args, families, backend, || {
+        let passed = runner::run(args, families, backend, |_, _| {
             folders = self::folders(&suite);
             seen = snapshot(&suite, &folders);
+            Vec::new()
         });
         if let Err(error) = &passed {
             writeln!(stderr, "error: {error}").at("the terminal")?;

@@ -494,6 +494,27 @@ impl Board for Board51 {
         Some(self.enter_handler(bus, source))
     }
 
+    fn accepts_interrupt(&self, bus: &Bus, vector: u32) -> bool {
+        let Devices { chip, interrupts, units, .. } = &self.devices;
+        let is_it = |source: &Source| source.vector == vector && interrupts.accepts(source.bit, bus.now);
+        units.shared.stalled_until <= bus.now && chip.sources.list.iter().any(is_it)
+    }
+
+    fn raise_flag(&mut self, bus: &mut Bus, vector: u32) {
+        self.catch_up(bus);
+        let (devices, now) = (&mut self.devices, bus.now);
+        // No handler sees a flag that the hardware clears.
+        let source = devices.chip.sources.list.iter().find(|it| it.vector == vector && it.clears.is_empty());
+        let flags = source.map_or(&[][..], |source| &source.flags);
+        if let Some(flag) = flags.iter().find(|flag| !flag.gate.exists() || flag.gate.is_set(&devices.sfr)) {
+            let watchers = devices.chip.units.watchers(flag.bit.index);
+            devices.sync_units(bus, now, watchers);
+            flag.bit.put(&mut devices.sfr, true);
+            devices.update_units(bus, now, watchers);
+            devices.settle(now, Cause::Hardware);
+        }
+    }
+
     fn in_interrupt(&self) -> bool {
         self.devices.interrupts.in_service()
     }

@@ -83,4 +83,8 @@ impl Hook for Bookings {
         stops.cursor += usize::from(booking.span.is_zero());
         Verdict::ask(Due { booking, without_delay: stops.cursor })
     }
+
+    fn is_unused(&self) -> bool {
+        self.0.is_empty()
+    }
 }

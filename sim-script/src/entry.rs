@@ -9,7 +9,7 @@ use blessim_debug::{Debugger, Error, Result, parts};
 
 use crate::audit::Finding;
 use crate::bookings::Bookings;
-use crate::execute::{execute, judge_leftovers, of_last_call, refuse};
+use crate::execute::{execute, judge_leftovers, judge_stored, of_last_call, refuse};
 use crate::flow::Halt;
 use crate::heard::Heard;
 use crate::host::{Audience, Host};
@@ -121,6 +121,7 @@ pub fn end_script(host: &mut dyn Host, is_whole: bool) {
 pub fn conclude(host: &mut dyn Host, is_whole: bool) -> Results {
     judge_leftovers(host);
     end_script(host, is_whole);
+    judge_stored(host, is_whole);
     let script = host.script();
     if is_whole && script.suite.selection.is_empty() {
         let (audit, has_failed) = (std::mem::take(&mut script.audit), script.results.errors > 0);

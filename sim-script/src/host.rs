@@ -6,6 +6,7 @@ use blessim_debug::eval::Scope;
 use blessim_debug::findings::Finding;
 use blessim_debug::{Debugger, Error, Reason, Result, Run, fail};
 
+use crate::fuzz::FoundFile;
 use crate::script::Script;
 use crate::syntax::{Input, Line};
 
@@ -35,6 +36,16 @@ pub trait Host: Input + Output + Scope {
     /// Fails if the runs of a `test` block have left the firmware stuck.
     fn judge_ending(&mut self) -> Result {
         Ok(())
+    }
+
+    /// The same for one case of a `sweep` or a `fuzz` block.
+    fn judge_case(&mut self) -> Result {
+        self.judge_ending()
+    }
+
+    /// The files in the test's `found/`, in the order of their names.
+    fn found_files(&mut self) -> Result<Vec<FoundFile>> {
+        Ok(Vec::new())
     }
 
     /// What its own commands have set and no hook holds, so that it can end with a `test` block.
@@ -91,6 +102,9 @@ pub trait Output {
 
     /// Shows an error in its line, with notes under it. One that a test expects is ordinary output.
     fn show_error(&mut self, line: &Line, error: &Error, notes: &[String], is_expected: bool);
+
+    /// While this is on, all that the script and the firmware write is dropped.
+    fn mute(&mut self, _is_on: bool) {}
 
     /// How many bytes have gone to standard output.
     fn printed(&mut self) -> usize {

@@ -7,6 +7,7 @@
 //! - `script` is what is kept between statements, and `results` what is left at the end.
 //! - `report` shows and counts errors, and `audit` finds the checks that never ran.
 //! - `bookings` and `heard` are the language's two hooks.
+//! - `fuzz` makes the inputs of `fuzz` blocks, and a `trial` is one run of such a block's body, or of a sweep's.
 //! - `table` reads CSV, TSV and xlsx.
 
 mod audit;
@@ -14,6 +15,7 @@ mod bookings;
 mod entry;
 mod execute;
 mod flow;
+mod fuzz;
 mod glob;
 mod heard;
 mod host;
@@ -24,12 +26,14 @@ mod runs;
 mod script;
 mod syntax;
 mod table;
+mod trial;
 
 #[cfg(test)]
 mod tests;
 
 pub use entry::{attach, begin_script, conclude, end_script, expect_commands, own_name, run_statement};
 pub use execute::{answer, count_calls};
+pub use fuzz::{BlockId, FOUND, FoundFile, Fuzzing, Progress, Search};
 pub use glob::matches_glob;
 pub use host::{Audience, Host, Output};
 pub use report::{accounted, aside, complain};

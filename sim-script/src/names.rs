@@ -31,6 +31,12 @@ impl Names {
         self.globals.keys().chain(self.locals.iter().map(|(name, _)| name))
     }
 
+    /// Each variable with its present value.
+    pub fn save_values(&self) -> Vec<(Binding, Value)> {
+        let bindings = self.globals.values().chain(self.locals.iter().map(|(_, binding)| binding));
+        bindings.map(|binding| (binding.clone(), binding.get())).collect()
+    }
+
     /// Carries out `let`.
     pub fn define(&mut self, name: &Arc<str>, value: Value) -> Result {
         let value = value.detached();

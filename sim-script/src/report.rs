@@ -10,6 +10,7 @@ use crate::host::{Audience, Host};
 use crate::results::MOST_QUOTED;
 use crate::script::{Context, Script};
 use crate::syntax::Line;
+use crate::trial::Failure;
 
 /// A value in a message is cut to this many bytes.
 const LONGEST_VALUE: usize = 400;
@@ -50,16 +51,13 @@ fn report(host: &mut dyn Host, line: &Line, mut error: Error, is_check: bool) {
     }
     notes.extend(diagnosis.clone());
     error.message.truncate(error.message.find('\n').unwrap_or(error.message.len()));
-    for context in host.script().nesting.contexts.clone().iter().rev() {
-        let note = match context {
-            Context::Turn(name, value) => format!("with {name} = {}", brief(host, value)),
-            Context::Row(file, number, cells) => format!("in row {number} of {file}: {}", brief(host, cells)),
-            Context::Procedure(name, from) => format!("in {name}, called at {}:{}", from.file, from.number),
-            Context::Handler => continue,
-        };
-        if notes.last() != Some(&note) {
-            notes.push(note);
-        }
+    let depth = host.script().trial.as_ref().map_or(0, |trial| trial.depth);
+    notes.extend(context_notes(host, depth));
+    if let Script { trial: Some(trial), failures, .. } = host.script() {
+        *failures += 1;
+        error.message = [&[error.message], &notes[..]].concat().join("\n");
+        trial.failure.get_or_insert_with(|| Failure::Statement(line.clone().into(), error, trial.stop.take()));
+        return;
     }
     let reason = [std::slice::from_ref(&error.message), &notes].concat().join("\n  ");
     let told = format!("{}:{}: {reason}", line.file, line.number);
@@ -87,6 +85,21 @@ fn report(host: &mut dyn Host, line: &Line, mut error: Error, is_check: bool) {
     host.show_error(line, &error, &notes, is_expected);
 }
 
+/// How the script came to the running statement, innermost first. The `outer` contexts are left out.
+pub fn context_notes(host: &mut dyn Host, outer: usize) -> Vec<String> {
+    let mut notes = Vec::new();
+    for context in host.script().nesting.contexts.clone().iter().skip(outer).rev() {
+        notes.push(match context {
+            Context::Turn(name, value) => format!("with {name} = {}", brief(host, value)),
+            Context::Row(file, number, cells) => format!("in row {number} of {file}: {}", brief(host, cells)),
+            Context::Procedure(name, from) => format!("in {name}, called at {}:{}", from.file, from.number),
+            Context::Handler => continue,
+        });
+    }
+    notes.dedup();
+    notes
+}
+
 /// Moves what has been found outside `test` blocks to the results.
 pub fn keep_loose_findings(host: &mut dyn Host) {
     for finding in host.target().findings.take() {
@@ -100,7 +113,9 @@ pub fn keep_loose_findings(host: &mut dyn Host) {
 /// Runs what a person types while a script is suspended. Its errors fail neither that script nor its test.
 pub fn aside<H: Host + ?Sized, T>(host: &mut H, body: impl FnOnce(&mut H) -> T) -> T {
     let (failures, running) = (host.script().failures, host.script().running.take());
+    let (trial, sweeping) = (host.script().trial.take(), host.script().sweeping.take());
     let result = accounted(host, body);
+    (host.script().trial, host.script().sweeping) = (trial, sweeping);
     (host.script().failures, host.script().running) = (failures, running);
     result
 }

@@ -3,6 +3,8 @@
 use blessim_core::Clocks;
 use blessim_debug::calls::Calls;
 use blessim_debug::eval::Evaluator;
+use blessim_debug::guidance::Tracer;
+use blessim_debug::sweep::Injection;
 use blessim_debug::time::Span;
 use blessim_debug::value::Value;
 use blessim_debug::{Debugger, Error, Reason, Result, Run, harness, time};
@@ -10,12 +12,13 @@ use blessim_debug::{Debugger, Error, Reason, Result, Run, harness, time};
 use crate::flow::{Flow, Halt};
 use crate::host::Host;
 use crate::syntax::Time;
+use crate::trial::Sweeping;
 
 /// Carries a run to its end. Whatever fails on the way fails the statement.
 pub fn drive(host: &mut dyn Host, run: &mut Run) -> Flow<Reason> {
     let failures = host.script().failures;
     host.script().nesting.runs += 1;
-    let reason = host.run(run);
+    let reason = if host.script().trial.is_some() { run_in_trial(host, run) } else { host.run(run) };
     host.script().nesting.runs -= 1;
     let reason = reason.into_result()?;
     if host.script().failures != failures {
@@ -25,6 +28,18 @@ pub fn drive(host: &mut dyn Host, run: &mut Run) -> Flow<Reason> {
     } else {
         Ok(reason)
     }
+}
+
+/// Carries out a run of a case, which may be swept or traced.
+fn run_in_trial(host: &mut dyn Host, run: &mut Run) -> Reason {
+    Tracer::begin_run(&mut host.target().machine);
+    // A run inside this one finds no interrupt to request.
+    let Some(Sweeping { mut injection, only_calls }) = host.script().sweeping.take() else { return host.run(run) };
+    injection.is_swept = !only_calls || host.debugger().hooks.get::<Calls>().depth() > 0;
+    run.add(injection);
+    let reason = host.run(run);
+    host.script().sweeping = Some(Sweeping { injection: run.hook::<Injection>().clone(), only_calls });
+    reason
 }
 
 pub fn now(host: &mut dyn Host) -> Clocks {

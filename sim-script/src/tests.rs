@@ -132,3 +132,42 @@ fn failures_are_told_from_mistakes() {
     assert!(matches!(&results.failed_checks[..], [only] if only.ends_with("in row 4 of t.csv: {n = 3, square = 8}")));
     assert!(matches!(&results.mistakes[..], [only] if only.starts_with("t:2: unknown name `n`")));
 }
+
+#[test]
+fn each_input_starts_from_the_same_state_and_prints_nothing() {
+    prints(
+        "let sum = 0; let one = 1; iram[0x40] = one\n\
+         fuzz a in {1, 5..6}, b in bytes(0..1, \"xy\"); iram[0x40] += a; sum += iram[0x40] * sizeof b; assert 1; end\n\
+         print sum, iram[0x40]",
+        "30, 1\n",
+    );
+}
+
+#[test]
+fn a_failing_input_is_shrunk() {
+    let (_, results) = run("fuzz n in int32_t, text in bytes(0..9); assert n > -1000 || sizeof text < 2; end");
+    assert!(matches!(&results.findings[..], [only] if only.notes.last().unwrap() == "with n = -1000, text = \"aa\""));
+}
+
+#[test]
+fn a_fuzz_block_that_checks_nothing_is_a_mistake() {
+    for (script, words) in [
+        ("fuzz n in 5..1; assert n; end", "the range 5..1 is empty"),
+        ("fuzz n in {}; assert n; end", "this set is empty"),
+        ("fuzz n in bytes(1..2, \"\"); assert n; end", "this set is empty"),
+        ("fuzz n in bytes(0..70000); assert n; end", "the limit of 65536"),
+        ("fuzz n in char *; assert n; end", "a pointer has no values"),
+        ("fuzz n in 0..9, m in 0..9; assert n < 10; end", "never uses `m`"),
+        ("fuzz n in 0..9; let m = n; end", "has checked nothing"),
+        ("fuzz n in 0..9; assert 1; if n > 9; assert n == 3; end; end", "this check never ran"),
+        ("fuzz n in 0..9; fuzz m in 0..n; assert m; end; end", "cannot hold another"),
+    ] {
+        let (printed, results) = run(script);
+        assert!(printed.contains(words) && results.mistakes.len() == 1, "{script}: {printed}");
+    }
+}
+
+#[test]
+fn sweep_and_fuzz_are_still_names() {
+    prints("let fuzz = 1; fuzz += 2; proc sweep(n); print n; end; sweep(fuzz)", "3\n");
+}

@@ -256,6 +256,12 @@ impl Board for BoardStm8 {
         Some(self.interrupt(bus, irq))
     }
 
+    fn accepts_interrupt(&self, bus: &Bus, handler: u32) -> bool {
+        let OnChip { interrupts, peripherals, .. } = &self.on_chip;
+        let requests = (0..IRQS).find(|&irq| vector(irq) == handler).map_or(0, |irq| 1 << irq);
+        !peripherals.system.is_stalled && interrupts.choose(requests, bus.regs[MASK]).is_some()
+    }
+
     fn serial_line(&self, uart: usize) -> Option<usize> {
         let is_it = |unit: &&Unit| unit.kind.name == "uart" && (uart == 0 || usize::from(unit.number()) == uart);
         self.chip.units.iter().find(is_it).map(|unit| unit.line.into())

@@ -166,6 +166,11 @@ impl BoardZ80 {
         entries
     }
 
+    /// The way to the handler at `vector`.
+    fn entry_to(&self, bus: &Bus, vector: u32) -> Option<Entry> {
+        self.entries(bus).into_iter().find(|&entry| forecast::handler(bus, entry) == Some(vector))
+    }
+
     fn begin_handler(&mut self, bus: &Bus, entry: Entry) {
         // Mode 0 has a handler only if it finds RST or CALL.
         if !matches!(entry, Entry::Opcode(opcode) if opcode & 0xc7 != 0xc7 && opcode != 0xcd) {
@@ -456,11 +461,20 @@ impl Board for BoardZ80 {
     }
 
     fn begin_interrupt(&mut self, bus: &mut Bus, vector: u32) -> Option<u32> {
-        let entry = self.entries(bus).into_iter().find(|&entry| forecast::handler(bus, entry) == Some(vector))?;
+        let entry = self.entry_to(bus, vector)?;
         self.pause = None;
         self.begin_handler(bus, entry);
         self.update(bus);
         Some(entry.encode(bus.get(ROM, bus.pc)))
+    }
+
+    fn accepts_interrupt(&self, bus: &Bus, vector: u32) -> bool {
+        let is_open = bus.regs[IFF1] != 0 && bus.regs[LAST] & (last::EI | last::RETN | last::PREFIX) == 0;
+        match self.entry_to(bus, vector) {
+            Some(Entry::NonMaskable) => bus.regs[LAST] & last::PREFIX == 0,
+            Some(_) if self.chip == Chip::Sm83 => is_open && sm83::is_enabled(bus, vector),
+            entry => is_open && entry.is_some(),
+        }
     }
 
     fn request(&mut self, bus: &mut Bus, Request { line, byte }: Request) {

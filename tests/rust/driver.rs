@@ -7,6 +7,7 @@ mod builds;
 mod caching;
 mod endings;
 mod existing;
+mod fuzzing;
 mod hardware;
 mod init;
 mod insight;

@@ -126,6 +126,18 @@ pub const COMMANDS: &[Command] = &[
         "Enter the interrupt that leads to a function, a label or an address, and run to its return.",
         "proc second(); interrupt timer0_isr; end",
     ),
+    row(
+        "sweep",
+        "HANDLER [with FLAG]",
+        "Start a block that runs once for each instruction of its calls, with that handler's interrupt requested there.",
+        "proc race(); sweep timer0_isr; call get_ticks(); end; end",
+    ),
+    row(
+        "fuzz",
+        "NAME in DOMAIN...",
+        "Start a block that runs for many values of a C type, a range, a set or `bytes(A..B)`, each from the same state.",
+        "fuzz n in 0..9; assert n * n < 100; end",
+    ),
 ];
 
 #[cfg(test)]

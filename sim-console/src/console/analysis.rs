@@ -8,6 +8,7 @@ use blessim_debug::causes::Origin;
 use blessim_debug::measurements::Measurements;
 use blessim_program::Cache;
 use blessim_program::project::Compilation;
+use blessim_script::Fuzzing;
 
 use crate::console::Console;
 use crate::console::source::explain;
@@ -28,6 +29,8 @@ pub struct AnalysisOptions {
     pub profile: bool,
     /// Outputs, each with the offset of a byte whose cause is wanted. The session ends when all are found.
     pub bytes: Vec<(PathBuf, u64)>,
+    /// What is done with `fuzz` blocks.
+    pub fuzzing: Fuzzing,
 }
 
 /// What has just had the chance to write.
@@ -46,7 +49,8 @@ pub enum Suspect {
 
 /// Starts to find out what is asked.
 pub fn start_analysis(console: &mut Console, options: AnalysisOptions) {
-    let AnalysisOptions { sources, compilations, debug_files, coverage, profile, bytes } = options;
+    let AnalysisOptions { sources, compilations, debug_files, coverage, profile, bytes, fuzzing } = options;
+    console.script.set_fuzzing(fuzzing);
     console.source.wanted_bytes = bytes;
     let (measurements, target) = console.debugger.hook::<Measurements>();
     target.program.set_compilations(compilations);

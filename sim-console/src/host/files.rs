@@ -82,6 +82,20 @@ impl Files {
         Ok(bytes)
     }
 
+    /// The names of the files in a folder, in order, but for hidden ones. A folder that does not exist has none.
+    pub fn list(&self, folder: &Path) -> Result<Vec<String>> {
+        let real = self.resolve(folder);
+        if !real.is_dir() {
+            return Ok(Vec::new());
+        }
+        let entries = fs::read_dir(real).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let entries = entries.map_err(|error| self.failure("read", folder, error))?;
+        let mut names: Vec<_> = entries.iter().map(|it| it.file_name().to_string_lossy().into_owned()).collect();
+        names.retain(|name| !name.starts_with('.'));
+        names.sort_unstable();
+        Ok(names)
+    }
+
     pub fn create(&self, path: &Path, append: bool) -> Result<File> {
         let failed = |error| self.failure("write", path, error);
         let real = self.resolve(path);

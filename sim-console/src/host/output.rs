@@ -24,6 +24,7 @@ impl SinkId {
 struct Account {
     room: Cell<u64>,
     trouble: Cell<Option<Ending>>,
+    is_muted: Cell<bool>,
 }
 
 /// One output.
@@ -47,6 +48,9 @@ pub struct Sink {
 impl Sink {
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) {
+        if self.account.is_muted.get() {
+            return;
+        }
         self.buffer.extend_from_slice(bytes);
         self.length += bytes.len();
         self.in_line = bytes.last().map_or(self.in_line, |&last| last != b'\n');
@@ -130,7 +134,7 @@ impl Outputs {
     pub fn new(stdout: Box<dyn Write>, stderr: Box<dyn Write>, cap: u64) -> Self {
         let mut outputs = Self {
             sinks: Vec::new(),
-            account: Rc::new(Account { room: cap.into(), trouble: None.into() }),
+            account: Rc::new(Account { room: cap.into(), trouble: None.into(), is_muted: false.into() }),
             answers: SinkId::STDOUT,
             errors: SinkId::STDERR,
             redirected: false,
@@ -206,6 +210,11 @@ impl Outputs {
 
     pub fn flush(&mut self) {
         self.sinks.iter_mut().flatten().filter(|sink| !sink.buffer.is_empty()).for_each(Sink::drain);
+    }
+
+    /// While this is on, the sinks drop all that they are given.
+    pub fn mute(&mut self, is_on: bool) {
+        self.account.is_muted.set(is_on);
     }
 
     /// Raises the cap.

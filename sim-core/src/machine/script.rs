@@ -54,6 +54,11 @@ impl Machine {
         self.inspect(|board, bus| board.vectors(bus))
     }
 
+    /// See [`crate::Board::accepts_interrupt`].
+    pub fn accepts_interrupt(&mut self, vector: u32) -> bool {
+        self.inspect(|board, bus| board.accepts_interrupt(bus, vector))
+    }
+
     /// Makes the CPU take the interrupt with one of those vectors now, and says whether it has.
     pub fn force_interrupt(&mut self, vector: u32) -> bool {
         let Some(request) = self.with_board(|board, bus| board.begin_interrupt(bus, vector)) else { return false };

@@ -37,6 +37,7 @@ fn rank(value: &Value) -> u8 {
         Value::Data(_) => 4,
         Value::List(_) | Value::Fields(_) => 3,
         Value::Text(_) if matches!(value, Value::Text(_)) => 2,
+        Value::Bytes(_) => 2,
         _ => 1,
     }
 }
@@ -64,6 +65,7 @@ impl Comparison<'_> {
         let choices = match set.plain() {
             Value::List(items) => items.to_vec(),
             Value::Data(data) if matches!(data.ty, Type::Array(..)) => data.elements(&self.target.program),
+            Value::Bytes(bytes) => bytes.iter().map(|&byte| byte.into()).collect(),
             _ if matches!(set, Value::Text(_)) => fail!("`in` does not search text; it takes a range or a list"),
             _ => vec![set.clone()],
         };
@@ -117,7 +119,10 @@ impl Comparison<'_> {
                 }
             }
             (Value::List(_) | Value::Fields(_), Value::List(_) | Value::Fields(_)) => false,
-            (Value::Text(text), _) if let Some(other) = b.as_text() => **text == *other,
+            (Value::List(_), Value::Bytes(bytes)) => {
+                return self.difference(a, &Value::List(bytes.iter().map(|&byte| byte.into()).collect()));
+            }
+            (Value::Text(text) | Value::Bytes(text), _) if let Some(other) = b.as_text() => **text == *other,
             _ => match (self.tolerance, a.as_int().zip(b.as_int())) {
                 (None, Some((x, y))) => {
                     x == y || ((x < 0) != (y < 0) && (is_equal_when_converted(a, b) || is_equal_when_converted(b, a)))
@@ -174,6 +179,11 @@ impl Comparison<'_> {
         });
         let is_valid = pointer.cell.is_some() && !pointer.is_null();
         let same = match (as_text, b.decayed()) {
+            (None, Value::Bytes(expected)) if is_valid && !expected.is_empty() => {
+                let ty = Type::Array(expected.len() as u32, Type::unsigned(1).into());
+                *bytes(self.target, &Object::new(pointer.object(0)?.cell, ty))? == *expected
+            }
+            (None, Value::Bytes(_)) => is_valid,
             (Some(text), _) => is_valid && self.text_at(pointer, text.len())? == text,
             (_, Value::Pointer(other)) if pointer.is_null() || other.is_null() => pointer.is_null() == other.is_null(),
             (_, Value::Pointer(other)) => (pointer.cell, pointer.address) == (other.cell, other.address),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use blessim_core::Cell;
 use blessim_program::types::{self, BitField, Int, Member};
 use blessim_program::{ByteOrder, Type};
 
@@ -129,8 +130,9 @@ pub fn cast(target: &mut Target, value: &Value, ty: &Type) -> Result<Value> {
 /// A pointer's value. What is not in the firmware's memory yet is put there.
 fn address_for(target: &mut Target, value: &Value, pointer: &types::Pointer) -> Result<u32> {
     let is_text = matches!(pointer.to, Type::Char { .. }) && value.as_text().is_some_and(|text| text != b"NULL");
+    let is_text = is_text || matches!((&pointer.to, value), (Type::Char { .. }, Value::Bytes(_)));
     let cell = match value.decayed() {
-        _ if is_text => temporary(target, &Value::Text(value.as_text().unwrap_or_default().into()), pointer)?.cell,
+        _ if is_text => copy_of(target, value.as_text().unwrap_or_default(), true, pointer)?,
         Value::Pointer(given) if given.is_null() => return Ok(0),
         Value::Pointer(given) => given.object(0)?.cell,
         Value::Reference(binding) => {
@@ -141,6 +143,7 @@ fn address_for(target: &mut Target, value: &Value, pointer: &types::Pointer) -> 
         Value::Data(data) if data.home.is_some() => {
             fail!("expected a pointer, found a {}; write `&` before it", data.ty)
         }
+        Value::Bytes(bytes) => copy_of(target, &bytes, false, pointer)?,
         given @ (Value::Text(_) | Value::List(_) | Value::Fields(_) | Value::Data(_)) => {
             temporary(target, &given, pointer)?.cell
         }
@@ -153,6 +156,18 @@ fn address_for(target: &mut Target, value: &Value, pointer: &types::Pointer) -> 
     address.ok_or_else(|| {
         Error::new(format!("this kind of pointer cannot point to {}", spell_cell(&target.machine, cell)))
     })
+}
+
+/// Puts bytes, and perhaps a NUL after them, where such a pointer can point to them.
+fn copy_of(target: &mut Target, bytes: &[u8], has_nul: bool, pointer: &types::Pointer) -> Result<Cell> {
+    let Target { machine, program, temporaries, .. } = target;
+    let cell =
+        temporaries.allocate(machine, program, pointer.storage, bytes.len() as u32 + u32::from(has_nul), false)?;
+    machine.poke_all(cell, bytes);
+    if has_nul {
+        machine.poke(Cell { address: cell.address + bytes.len() as u32, ..cell }, 0);
+    }
+    Ok(cell)
 }
 
 /// Puts a value where such a pointer can point to it.
@@ -169,6 +184,7 @@ fn temporary(target: &mut Target, value: &Value, pointer: &types::Pointer) -> Re
         _ if matches!(element, Type::Function(_)) => return value.is_no("a function"),
         Value::Data(data) => data.ty.clone(),
         Value::Text(text) => array(text.len() + 1),
+        Value::Bytes(bytes) => array(bytes.len()),
         Value::List(items) if !is_aggregate(&element) || items.first().is_some_and(starts_an_element) => {
             array(items.len().max(1))
         }

@@ -68,7 +68,11 @@ pub fn show_into(target: &mut Target, out: &mut String, value: &Value, style: St
         Value::Int(value) | Value::Typed(value, _) => out.push_str(itoa::Buffer::new().format(*value)),
         Value::Float(value) => _ = write!(out, "{value:?}"),
         Value::Single(value) => _ = write!(out, "{value:?}"),
-        Value::Text(text) => out.push_str(&quote(text)),
+        Value::Bytes(bytes) if style.hex || !is_mostly_text(bytes) => {
+            let numbers: Vec<_> = bytes.iter().map(|byte| format!("{byte:#04x}")).collect();
+            _ = write!(out, "{{{}}}", numbers.join(", "));
+        }
+        Value::Text(text) | Value::Bytes(text) => out.push_str(&quote(text)),
         Value::Entry(entry) => show_into(target, out, &entry.1, style),
         Value::Range(ends) => {
             show_into(target, out, &ends[0], inner);
@@ -94,6 +98,11 @@ pub fn show_into(target: &mut Target, out: &mut String, value: &Value, style: St
             }
         },
     }
+}
+
+fn is_mostly_text(bytes: &[u8]) -> bool {
+    let printable = bytes.iter().filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count();
+    printable * 3 >= bytes.len() * 2
 }
 
 fn show_parts<'a>(

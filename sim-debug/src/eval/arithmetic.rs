@@ -80,7 +80,9 @@ pub fn binary(dialect: Dialect, op: Op, left: &Value, right: &Value) -> Result<V
             let object = pointer.object(if op == Op::Add { by.int()? } else { by.int()?.saturating_neg() })?;
             Ok(Value::pointer(object.cell, object.ty))
         }
-        (Op::Add, ..) if matches!(left, Value::Text(_)) || matches!(right, Value::Text(_)) => joined(left, right),
+        (Op::Add, ..) if [left, right].iter().any(|side| matches!(side, Value::Text(_) | Value::Bytes(_))) => {
+            joined(left, right)
+        }
         (Op::Add, ..) => float(left.float()? + right.float()?),
         (Op::Sub, ..) => float(left.float()? - right.float()?),
         (Op::Mul, ..) => float(left.float()? * right.float()?),
@@ -108,15 +110,20 @@ fn exact(op: Op, a: i128, b: i128) -> Result<i128> {
     value.ok_or_else(|| Error::new("the result has more than 127 bits"))
 }
 
-/// Two texts, or a text and a number, as one text.
+/// Two texts, or a text and a number or a list of bytes, as one.
 fn joined(left: &Value, right: &Value) -> Result<Value> {
     let text = |side: &Value| match side.as_text() {
         Some(text) => Ok(text.to_vec()),
+        None if let Value::List(items) = side => {
+            let byte = |item: &Value| u8::try_from(item.int()?).map_err(|_| Error::new("this list is not of bytes"));
+            items.iter().map(byte).collect()
+        }
         None => side.int().map(|number| number.to_string().into_bytes()),
     };
     let joined = [text(left)?, text(right)?].concat();
     if joined.len() > MOST_VALUES {
         fail!("a text may have {MOST_VALUES} bytes, and this is more");
     }
-    Ok(Value::Text(joined.into()))
+    let has_bytes = [left, right].iter().any(|side| matches!(side, Value::Bytes(_)));
+    Ok(if has_bytes { Value::Bytes(joined.into()) } else { Value::Text(joined.into()) })
 }

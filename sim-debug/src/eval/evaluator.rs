@@ -336,6 +336,10 @@ impl<'a> Evaluator<'a> {
     fn size_of(&mut self, of: &Expr) -> Result<u32> {
         let size = match (self.operand(of), &of.node) {
             (Err(error), Node::Name(name)) => self.c_type(name).map_err(|_| error)?.size(),
+            (Ok(Operand::Bound(binding)), _) if let Value::Bytes(bytes) = binding.get() => {
+                return Ok(bytes.len() as u32);
+            }
+            (Ok(Operand::Value(Value::Bytes(bytes))), _) => return Ok(bytes.len() as u32),
             (Ok(Operand::Value(Value::Text(text))), _) => text.len() as u32 + 1,
             (Ok(Operand::Value(Value::Typed(_, ty))), _) if !matches!(ty, Type::Enum(_)) => ty.size(),
             (operand, _) => as_object(operand?).map_err(pointing(of))?.size(),

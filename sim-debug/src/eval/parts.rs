@@ -75,7 +75,12 @@ impl Index {
             }
             Value::Reference(binding) if self.first == 0 => return Ok(Operand::Bound(binding.clone())),
             Value::List(items) => items[self.within(items.len())?].to_vec(),
-            Value::Text(text) => text[self.within(text.len())?].iter().map(|&byte| byte.into()).collect(),
+            Value::Bytes(bytes) if self.is_range() => {
+                return Ok(Operand::Value(Value::Bytes(bytes[self.within(bytes.len())?].into())));
+            }
+            Value::Text(text) | Value::Bytes(text) => {
+                text[self.within(text.len())?].iter().map(|&byte| byte.into()).collect()
+            }
             Value::Data(data) if let Type::Array(length, _) = data.ty => {
                 let parts = &value::parts(&data.ty)[self.within(length as usize)?];
                 parts.iter().map(|part| data.part(program, part)).collect()

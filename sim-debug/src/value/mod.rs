@@ -33,6 +33,8 @@ pub enum Value {
     Single(f32),
     /// Bytes, with no NUL at the end.
     Text(Arc<[u8]>),
+    /// Bytes that are data. Unlike a text, their size is their number, and only a `char` pointer gets a NUL after them.
+    Bytes(Arc<[u8]>),
     /// `{1, 2, 3}`.
     List(Arc<[Value]>),
     /// `{low = 1, high = 2}`.
@@ -139,7 +141,7 @@ impl Value {
     /// The bytes of a text or of a table's cell.
     pub fn as_text(&self) -> Option<&[u8]> {
         match self {
-            Value::Text(text) => Some(text),
+            Value::Text(text) | Value::Bytes(text) => Some(text),
             Value::Entry(entry) => Some(entry.0.as_bytes()),
             _ => None,
         }
@@ -186,6 +188,7 @@ impl Value {
                 format!("the cell `{}`, which is no number and no known name", clip(&entry.0))
             }
             (_, Value::Text(text)) => format!("the text {}", clip(&quote(text))),
+            (_, Value::Bytes(bytes)) => format!("the bytes {}", clip(&quote(bytes))),
             (_, Value::List(_) | Value::Fields(_)) => "a list in braces".into(),
             (_, Value::Range(_)) => "a range".into(),
             (_, Value::Pointer(_) | Value::Reference(_)) => "a pointer".into(),

@@ -37,7 +37,7 @@ pub fn embedding(context: &Context, launch: &Launch) -> Embedding {
             debug_files: Some(context.debug_files.clone()),
             coverage: context.options.wanted.coverage,
             profile: context.options.wanted.profile,
-            bytes: Vec::new(),
+            ..AnalysisOptions::default()
         },
     }
 }

@@ -146,6 +146,11 @@ impl Interrupts {
         Some(source)
     }
 
+    /// Whether a poll at the end of an instruction would take a source, if that were requested.
+    pub fn accepts(&self, source: SourceSet, now: Clocks) -> bool {
+        self.open & source != 0 && self.blocked != now
+    }
+
     /// A handler begins, and will return to `pc`.
     #[inline]
     pub fn begin(&mut self, source: SourceSet, level: usize, pc: u32) {

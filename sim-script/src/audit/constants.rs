@@ -28,6 +28,10 @@ impl Constants {
         match kind {
             Kind::Assign { target, .. } => target.walk(&mut vary),
             Kind::Proc { parameters, .. } => self.0.extend(parameters.iter().map(|name| (name.clone(), false))),
+            // A check that no input leads to has checked nothing.
+            Kind::Fuzz(parameters) => {
+                parameters.iter().for_each(|it| _ = self.0.entry(it.name.clone()).or_insert(true))
+            }
             Kind::Let { name, value } | Kind::For { name, source: value } => {
                 let is_constant = self.is_constant(value);
                 *self.0.entry(name.clone()).or_insert(true) &= is_constant;

@@ -123,6 +123,7 @@ fn run(host: &mut dyn Host, test: Test) {
     let (carried, displaced) = (suite.previous.take().flatten().filter(|_| !test.reset), suite.displaced.take());
     keep_loose_findings(host);
     host.script().running = Some(Running::new(&test.title, test.fails.clone()));
+    host.script().blocks.test = Some((test.name.clone(), 0));
     spy::flush(host);
     if let Some(settings) = displaced {
         restore(host, settings);
@@ -282,7 +283,7 @@ fn close(host: &mut dyn Host, test: Test, checked: bool, carried: Option<Carried
         Verdict::Passed if !findings.is_empty() => Verdict::Failed(String::new()),
         verdict => verdict,
     };
-    script.suite.ended = Some(instructions);
+    (script.suite.ended, script.blocks.test) = (Some(instructions), None);
     script.suite.previous = Some(carried.filter(|_| verdict == Verdict::Passed));
     add_case(host, &test.title, Case { name: test.name, verdict, checked, findings });
 }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use blessim_debug::calls::{Call, Calls};
+use blessim_debug::causes::Origin;
 use blessim_debug::describe::code_location;
 use blessim_debug::effects::Effects;
 use blessim_debug::eval::Evaluator;
 use blessim_debug::expr::{Expr, Node};
+use blessim_debug::findings::Site;
 use blessim_debug::value::Value;
 use blessim_debug::{Debugger, Error, Reason, Result, harness};
 
@@ -58,21 +60,31 @@ pub fn call(host: &mut dyn Host, function: &Expr, arguments: &[Expr], limit: Opt
     let calls = host.debugger().hooks.get::<Calls>();
     match ended {
         ended if calls.depth() < depth => {
-            if let Some(text) = calls.last().map(Call::text) {
+            if let Some(text) = calls.last().filter(|_| !calls.is_silent).map(Call::text) {
                 host.print(&text);
             }
             ended.map(drop)
         }
         Ok(Reason::Breakpoint | Reason::Watch(_) | Reason::User) if may_pause(host, depth) => pause(host),
         Ok(reason) => {
+            note_stop(host);
             let Debugger { target, hooks, .. } = host.debugger();
             Err(harness::abandon_call(target, hooks, &reason, limit).into())
         }
         Err(halt) => {
+            note_stop(host);
             let (calls, target) = host.debugger().hook::<Calls>();
             calls.abandon(target);
             Err(halt)
         }
+    }
+}
+
+/// Keeps the place at which a call is given up, for the report of a trial.
+fn note_stop(host: &mut dyn Host) {
+    if host.script().trial.as_ref().is_some_and(|trial| trial.is_told) {
+        let site = Site::new("", Origin::now(host.target()).position());
+        host.script().trial.iter_mut().for_each(|trial| trial.stop = Some(site.clone()));
     }
 }
 

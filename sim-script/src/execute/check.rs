@@ -68,8 +68,10 @@ fn judge(host: &mut dyn Host, statement: &Statement, condition: &Expr, tolerance
     }
     let text = &statement.line.text[condition.span.start..tolerance.unwrap_or(condition).span.end];
     let mut explanation = Explanation { statement, message: format!("assertion failed: {text}") };
-    explanation.add(host, condition, margin.as_ref())?;
-    tolerance.map(|tolerance| explanation.add_value(host, tolerance)).transpose()?;
+    if !host.script().is_silent() {
+        explanation.add(host, condition, margin.as_ref())?;
+        tolerance.map(|tolerance| explanation.add_value(host, tolerance)).transpose()?;
+    }
     Err(Error::failure(explanation.message).at(condition.span.start))
 }
 

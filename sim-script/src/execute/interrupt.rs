@@ -19,9 +19,7 @@ const LONGEST_HANDLER: usize = 100_000;
 
 pub fn interrupt(host: &mut dyn Host, statement: &Statement, handler: &Expr, limit: Option<&Time>) -> Flow {
     start_up_if_needed(host)?;
-    let machine = &host.target().machine;
-    let code = Place::of_cell(machine, machine.code().cell(machine.pc())).expect("the CPU is in its code").memory;
-    let address = Evaluator::new(host).address(handler, code)?;
+    let address = handler_address(host, handler)?;
     let limit = limit.map_or(Ok(DEFAULT_LIMIT), |limit| span_of(host, limit))?;
     finish_running_handler(host)?;
     let arrival = interrupts::enter(host.target(), address).map_err(|error| error.at(handler.at))?;
@@ -36,8 +34,15 @@ pub fn interrupt(host: &mut dyn Host, statement: &Statement, handler: &Expr, lim
     Err(Error { diagnosis: harness::diagnosis(target, hooks, &reason), ..Error::failure(message) }.into())
 }
 
+/// The address of a function or a label, or one that is given as a number.
+pub fn handler_address(host: &mut dyn Host, handler: &Expr) -> Flow<u32> {
+    let machine = &host.target().machine;
+    let code = Place::of_cell(machine, machine.code().cell(machine.pc())).expect("the CPU is in its code").memory;
+    Ok(Evaluator::new(host).address(handler, code)?)
+}
+
 /// A run may end inside a handler by chance, and a test must not depend on that.
-fn finish_running_handler(host: &mut dyn Host) -> Flow {
+pub fn finish_running_handler(host: &mut dyn Host) -> Flow {
     for _ in 0..LONGEST_HANDLER {
         if !host.target().machine.in_interrupt() || host.script().nesting.runs > 0 {
             break;

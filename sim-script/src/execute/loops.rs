@@ -1,4 +1,4 @@
-//! `for`: over a range, a list or the rows of a table. Every turn runs, whichever fail.
+//! `for`: over a range, a list or the rows of a table. Every turn runs, whichever fail, except in a trial.
 
 use std::sync::Arc;
 
@@ -29,6 +29,11 @@ pub fn repeat(host: &mut dyn Host, statement: &Statement, name: &Arc<str>, sourc
     let mut state = Loop { statement, name, has_turned: false, has_failed: false };
     match Evaluator::new(host).value(source)? {
         Value::Text(file) => state.each_row(host, &String::from_utf8_lossy(&file))?,
+        Value::Bytes(bytes) => {
+            // An input may be empty, and its block has others.
+            state.has_turned = true;
+            bytes.iter().try_for_each(|&byte| state.turn_with(host, byte.into()))?
+        }
         Value::Data(data) => {
             let elements = data.elements(&host.target().program);
             elements.into_iter().try_for_each(|value| state.turn_with(host, value))?
@@ -72,7 +77,9 @@ impl Loop<'_> {
         });
         host.script().names.locals.remove(at);
         match flow {
-            Err(Halt::Failed) if !host.script().nesting.too_deep => self.has_failed = true,
+            Err(Halt::Failed) if !host.script().nesting.too_deep && host.script().trial.is_none() => {
+                self.has_failed = true
+            }
             Err(Halt::Return(_)) if self.has_failed => return Err(Halt::Failed),
             flow => flow?,
         }

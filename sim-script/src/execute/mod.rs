@@ -3,14 +3,17 @@
 mod blocks;
 mod board;
 mod call;
+mod cases;
 mod check;
 mod effects;
+mod fuzz;
 mod interrupt;
 mod later;
 mod loops;
 mod react;
 mod spy;
 mod stub;
+mod sweep;
 mod unreached;
 mod wait;
 
@@ -24,6 +27,7 @@ use blessim_debug::value::Binding;
 use blessim_debug::{Error, Reason, Request, Run};
 pub use blocks::refuse;
 pub use call::of_last_call;
+pub use fuzz::judge_stored;
 pub use stub::count_calls;
 
 use crate::flow::{Flow, Halt, halt};
@@ -56,7 +60,7 @@ pub fn execute(host: &mut dyn Host, statement: &Statement) -> Flow {
         perform(host, statement)
     };
     host.script().nesting.statements -= 1;
-    if !matches!(flow, Ok(()) | Err(Halt::Return(_))) {
+    if !matches!(flow, Ok(()) | Err(Halt::Return(_))) && !host.script().is_silent() {
         statement.note(Fate::CutShort);
     }
     let Err(Halt::Error(error)) = flow else { return flow };
@@ -174,6 +178,8 @@ fn perform(host: &mut dyn Host, statement: &Statement) -> Flow {
         Kind::RunFor(time) => board::run_for(host, time)?,
         Kind::Touch { gesture, part, key } => board::touch(host, statement, gesture, part, key.as_ref())?,
         Kind::Interrupt { handler, limit } => interrupt::interrupt(host, statement, handler, limit.as_ref())?,
+        Kind::Sweep { handler, flag } => sweep::sweep(host, statement, handler, flag.as_ref())?,
+        Kind::Fuzz(parameters) => fuzz::fuzz(host, statement, parameters)?,
         Kind::Other => {
             let failures = host.script().failures;
             host.run_command(&statement.line, statement.at)?;

@@ -13,9 +13,11 @@ pub use running::Running;
 pub use suite::{Carried, Fresh, Settings, Suite, Test};
 
 use crate::audit::Audit;
+use crate::fuzz::{Blocks, Fuzzing};
 use crate::names::{Names, Procedures};
 use crate::results::Results;
 use crate::syntax::Line;
+use crate::trial::{Sweeping, Trial};
 
 /// The state of a session's scripts. The [`crate::Host`] keeps it.
 #[derive(Default)]
@@ -30,6 +32,10 @@ pub struct Script {
     pub(crate) has_expected: bool,
     /// The clock at which the last `press` ended.
     pub(crate) released: Option<Clocks>,
+    /// The case of a `sweep` or a `fuzz` block that is running, and the interrupt of a sweep.
+    pub(crate) trial: Option<Trial>,
+    pub(crate) sweeping: Option<Sweeping>,
+    pub(crate) blocks: Blocks,
     pub(crate) recording: Recording,
     pub(crate) audit: Audit,
     pub(crate) results: Results,
@@ -73,6 +79,16 @@ impl Script {
     /// Runs only the tests with these names, in which `*` stands for anything.
     pub fn select(&mut self, names: &[String]) {
         self.suite.selection = names.to_vec();
+    }
+
+    /// Says what is done with `fuzz` blocks.
+    pub fn set_fuzzing(&mut self, fuzzing: Fuzzing) {
+        self.blocks.fuzzing = fuzzing;
+    }
+
+    /// Whether a case is running of which nothing is told.
+    pub(crate) fn is_silent(&self) -> bool {
+        self.trial.as_ref().is_some_and(|trial| !trial.is_told)
     }
 
     /// Takes note of a text that is about to run, whose later lines may ask about the calls of earlier ones.

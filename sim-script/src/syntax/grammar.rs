@@ -8,10 +8,10 @@ use blessim_debug::reactions::Occasion;
 use blessim_debug::value::{Value, escape};
 use blessim_debug::{Error, Result, time};
 
-use super::statement::{Gesture, Kind, Moment, Time};
+use super::statement::{Gesture, Kind, Moment, Parameter, Range, Time};
 
 /// The words that start a statement.
-pub const KEYWORDS: [&str; 25] = [
+pub const KEYWORDS: [&str; 27] = [
     "assert",
     "call",
     "print",
@@ -37,9 +37,11 @@ pub const KEYWORDS: [&str; 25] = [
     "hold",
     "release",
     "interrupt",
+    "sweep",
+    "fuzz",
 ];
 /// Those that may also be the names of procedures.
-const SHARED_KEYWORDS: [&str; 4] = ["press", "hold", "release", "interrupt"];
+const SHARED_KEYWORDS: [&str; 6] = ["press", "hold", "release", "interrupt", "sweep", "fuzz"];
 
 /// What the start of a command says that it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +55,7 @@ pub enum Start<'a> {
 
 /// Whether the command at an offset in a line is a `test` block or a check, going by its first word.
 pub fn starts_test_or_check(line: &str, at: usize) -> bool {
-    matches!(start(Tokens::new(line, at)), Start::Word("test" | "assert" | "expect" | "wait"))
+    matches!(start(Tokens::new(line, at)), Start::Word("test" | "assert" | "expect" | "wait" | "sweep" | "fuzz"))
 }
 
 /// Firmware's names often match commands, so what follows the first word decides.
@@ -143,6 +145,10 @@ pub fn after_keyword(tokens: &mut Tokens, word: &str) -> Result<Kind> {
         "interrupt" => {
             Kind::Interrupt { handler: unary(tokens)?, limit: tokens.take("within").then(|| time(tokens)).transpose()? }
         }
+        "sweep" => {
+            Kind::Sweep { handler: unary(tokens)?, flag: tokens.take("with").then(|| unary(tokens)).transpose()? }
+        }
+        "fuzz" => fuzz(tokens)?,
         _ => Kind::Book { time: time(tokens)?, repeats: word == "every" },
     })
 }
@@ -220,6 +226,40 @@ fn touch(tokens: &mut Tokens, word: &str) -> Result<Kind> {
         _ => Gesture::Release,
     };
     Ok(Kind::Touch { gesture, part, key })
+}
+
+fn fuzz(tokens: &mut Tokens) -> Result<Kind> {
+    let mut parameters = Vec::<Parameter>::new();
+    while parameters.is_empty() || tokens.take(",") {
+        let (start, name) = (tokens.at, new_name(tokens)?);
+        if &*name == "test" || parameters.iter().any(|earlier| earlier.name == name) {
+            return Err(Error::new(format!("`{name}` is taken; choose another name")).at(start));
+        }
+        tokens.require("in")?;
+        parameters.push(Parameter { name, at: tokens.at, range: range(tokens)? });
+    }
+    Ok(Kind::Fuzz(parameters))
+}
+
+/// What a name of a `fuzz` block ranges over.
+fn range(tokens: &mut Tokens) -> Result<Range> {
+    let (start, mut ahead) = (tokens.at, *tokens);
+    if ahead.take("bytes") && ahead.take("(") {
+        *tokens = ahead;
+        let (lengths, alphabet) = (expression(tokens)?, tokens.take(",").then(|| expression(tokens)).transpose()?);
+        return tokens.require(")").map(|()| Range::Bytes { lengths, alphabet });
+    }
+    // Two names in a row can only be a type, as can a name with a star and nothing after it.
+    let mut ahead = *tokens;
+    let is_type = ahead.name().is_ok_and(|first| first != "sizeof")
+        && (ahead.peek_name().is_some() || ahead.take("*") && (ahead.is_done() || ahead.take(",")));
+    if !is_type {
+        return expression(tokens).map(Range::Set);
+    }
+    while !tokens.is_done() && tokens.peek_sign() != Some(",") {
+        tokens.skip_token();
+    }
+    Ok(Range::Type(tokens.line[start..tokens.end].into()))
 }
 
 fn wait(tokens: &mut Tokens) -> Result<Kind> {

@@ -9,7 +9,7 @@ use blessim_debug::expr::{Node, Op, Tokens, expression};
 use blessim_debug::{Error, Result};
 use blessim_program::declarations::quoted_length;
 pub use grammar::{KEYWORDS, Start, invoked, start, starts_test_or_check};
-pub use statement::{Block, Fate, Gesture, Kind, Line, Moment, Statement, Time};
+pub use statement::{Block, Fate, Gesture, Kind, Line, Moment, Parameter, Range, Statement, Time};
 
 /// The most bytes in a line.
 pub const LONGEST_LINE: usize = 1 << 20;
@@ -72,7 +72,7 @@ impl<'a> Parser<'a> {
             Start::Bare => grammar::bare(&mut tokens),
             Start::Other => Ok(Kind::Other),
         };
-        let mut opens = matches!(start, Start::Word("test" | "on" | "for" | "proc" | "if"));
+        let mut opens = matches!(start, Start::Word("test" | "on" | "for" | "proc" | "if" | "sweep" | "fuzz"));
         match kind.and_then(|kind| self.finish(kind, &mut tokens, &mut opens)) {
             Ok(kind) => statement.kind = kind,
             Err(error) => {

@@ -64,6 +64,28 @@ pub struct Time {
     pub unit: Arc<str>,
 }
 
+/// A name of a `fuzz` block.
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: Arc<str>,
+    pub range: Range,
+    /// Where that starts in the line.
+    pub at: usize,
+}
+
+/// What such a name ranges over.
+#[derive(Debug)]
+pub enum Range {
+    /// The text of a C type that can be nothing else.
+    Type(Arc<str>),
+    /// A range or a list, or else a type that is one name.
+    Set(Expr),
+    Bytes {
+        lengths: Expr,
+        alphabet: Option<Expr>,
+    },
+}
+
 #[derive(Debug)]
 pub enum Kind {
     /// `fails` has what the message must hold, if the test is meant to fail.
@@ -163,6 +185,12 @@ pub enum Kind {
         handler: Expr,
         limit: Option<Time>,
     },
+    /// `flag` is set as the handler is entered.
+    Sweep {
+        handler: Expr,
+        flag: Option<Expr>,
+    },
+    Fuzz(Vec<Parameter>),
     /// One of the simulator's other commands.
     Other,
 }
@@ -170,6 +198,7 @@ pub enum Kind {
 impl Kind {
     pub fn is_check(&self) -> bool {
         matches!(self, Kind::Assert { .. } | Kind::Only { .. } | Kind::Expect(_) | Kind::Wait { .. })
+            || matches!(self, Kind::Sweep { .. } | Kind::Fuzz(_))
     }
 
     /// Whether it can fail for what the firmware does, now or when its test ends.
@@ -203,6 +232,7 @@ impl Kind {
             Kind::Interrupt { handler, limit } => {
                 [handler].into_iter().chain(limit.iter().map(|limit| &limit.amount)).collect()
             }
+            Kind::Sweep { handler, flag } => [handler].into_iter().chain(flag).collect(),
             _ => Vec::new(),
         }
     }

@@ -31,6 +31,11 @@ pub fn pending(bus: &Bus) -> u8 {
     bus.get(ROM, IF) & bus.get(ROM, IE) & SOURCES
 }
 
+/// Whether IE has the bit of the interrupt whose handler is at `vector`.
+pub fn is_enabled(bus: &Bus, vector: u32) -> bool {
+    bus.get(ROM, IE) >> (vector - 0x40) / 8 & 1 != 0
+}
+
 /// Whether the one thing that ends STOP has happened.
 pub fn key_pressed(bus: &Bus) -> bool {
     bus.get(ROM, IF) & JOYPAD != 0

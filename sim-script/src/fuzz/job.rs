@@ -1,0 +1,222 @@
+//! One piece of a round. What it gives depends only on its seed and on what was known when the round began.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use blessim_debug::guidance::{Edge, Edges, Trace};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::field::{Field, Input};
+use super::knowledge::{Feature, Find, Knowledge};
+use super::mutate::mutate;
+use super::random::Random;
+use super::solve;
+
+/// A job ends after so many inputs, or when they have taken so many instructions. Rounds must be short even where
+/// inputs are slow, as only a new round can build on a find.
+const MUTATIONS: usize = 256;
+const TRACED_MUTATIONS: usize = 24;
+const INSTRUCTIONS: u64 = 2_000_000;
+const MOST_CANDIDATES: u64 = 2048;
+/// How many inputs are made from one before another is picked.
+const BROOD: usize = 8;
+/// How often the search tries to bring one match about, and how many checksums it mends in one input.
+const MOST_TRIES: u8 = 3;
+const MOST_REPAIRS: usize = 6;
+
+/// The block that is being searched. A run gives nothing if the input fails.
+pub trait Subject {
+    /// Starts a job. Between its inputs, only these pages of memory are put back.
+    fn begin(&mut self, known: &Arc<Edges>, pages: &[usize]);
+
+    /// Runs an input, and gives the edges that it takes and that are not known.
+    fn run(&mut self, input: &Input) -> Option<Vec<Edge>>;
+
+    /// Runs an input slowly, and gives all that it does.
+    fn trace(&mut self, input: &Input) -> Option<Trace>;
+
+    /// How many instructions the job has run.
+    fn instructions(&self) -> u64;
+
+    /// The pages that are not as they were when the job began.
+    fn changed_pages(&mut self) -> Vec<usize>;
+}
+
+#[derive(Clone)]
+pub enum Job {
+    /// Runs these inputs.
+    Given(Arc<[Input]>),
+    /// Runs random changes of the known inputs.
+    Mutate,
+    /// The same with traces, which see more and let checksums be mended.
+    MutateAndRepair,
+    /// Tries to turn the comparisons that a known input fails.
+    Solve(Arc<Input>),
+}
+
+/// What has come of a job.
+#[derive(Default)]
+pub struct Harvest {
+    pub inputs: u64,
+    pub finds: Vec<Find>,
+    /// What is to be known without an input being kept for it.
+    pub features: Vec<Feature>,
+    pub words: Vec<Vec<u8>>,
+    pub pages: Vec<usize>,
+    /// The input that failed, and so ended it.
+    pub failure: Option<Input>,
+}
+
+/// What every job of a round works with.
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    pub fields: &'a [Field],
+    pub knowledge: &'a Knowledge,
+    pub is_stopped: &'a AtomicBool,
+}
+
+impl Job {
+    pub fn run(&self, subject: &mut dyn Subject, bench: Bench, seed: [u64; 2]) -> Harvest {
+        let mut pages = bench.knowledge.pages.clone();
+        loop {
+            subject.begin(&bench.knowledge.edges, &pages);
+            let (harvest, seen) = Default::default();
+            let mut worker = Worker { subject, bench, random: Random::new(seed), harvest, seen };
+            _ = match self {
+                Self::Given(inputs) => worker.given(inputs),
+                Self::Mutate => worker.mutate(),
+                Self::MutateAndRepair => worker.mutate_and_repair(),
+                Self::Solve(input) => worker.solve(input),
+            };
+            let (harvest, known) = (worker.harvest, pages.len());
+            for page in subject.changed_pages() {
+                pages.extend((!pages.contains(&page)).then_some(page));
+            }
+            // If a page has changed that was not put back, one input may have seen what another left.
+            if pages.len() == known || harvest.inputs <= 1 {
+                return Harvest { pages, ..harvest };
+            }
+        }
+    }
+}
+
+/// A job that is under way. Each method gives nothing once the job is over.
+struct Worker<'a> {
+    subject: &'a mut dyn Subject,
+    bench: Bench<'a>,
+    random: Random,
+    harvest: Harvest,
+    /// The new edges and features that it has a find for.
+    seen: (Edges, FxHashSet<Feature>),
+}
+
+impl Worker<'_> {
+    fn given(&mut self, inputs: &[Input]) -> Option<()> {
+        inputs.iter().try_for_each(|input| self.run(input))
+    }
+
+    fn has_room(&self) -> bool {
+        self.subject.instructions() < INSTRUCTIONS
+    }
+
+    fn mutate(&mut self) -> Option<()> {
+        let (Bench { fields, knowledge, .. }, mut input) = (self.bench, Input::new());
+        for _ in 0..MUTATIONS / BROOD {
+            let parent = knowledge.pick(&mut self.random);
+            for _ in 0..BROOD {
+                input.clone_from(parent);
+                mutate(&mut input, fields, knowledge, &mut self.random);
+                self.run(&input)?;
+                self.has_room().then_some(())?;
+            }
+        }
+        Some(())
+    }
+
+    fn mutate_and_repair(&mut self) -> Option<()> {
+        let Bench { fields, knowledge, .. } = self.bench;
+        for _ in 0..TRACED_MUTATIONS / BROOD {
+            let parent = knowledge.pick(&mut self.random);
+            let checksums = solve::checksums(&self.trace(parent)?);
+            // Nearly every change to a message with a checksum is turned away, unless it is mended.
+            for _ in 0..if checksums.is_empty() { BROOD } else { 4 * BROOD } {
+                let mut input = parent.clone();
+                mutate(&mut input, fields, knowledge, &mut self.random);
+                self.trace_and_repair(input, &checksums)?;
+                self.has_room().then_some(())?;
+            }
+        }
+        Some(())
+    }
+
+    fn solve(&mut self, input: &Input) -> Option<()> {
+        let Bench { fields, knowledge, .. } = self.bench;
+        let trace = self.trace(input)?;
+        // The input is kept already.
+        self.harvest.features.extend(self.harvest.finds.pop().into_iter().flat_map(|find| find.features));
+        let (checksums, mut misses) = (solve::checksums(&trace), solve::misses(&trace));
+        misses.sort_by_cached_key(|miss| miss.streak.is_empty() && !miss.is_seen_in(input));
+        let mut attempts = FxHashMap::default();
+        for miss in misses {
+            let tries = (0..MOST_TRIES).map(|number| Feature::Tried(miss.wanted, number));
+            let Some(this_try) = tries.into_iter().find(|&it| knowledge.is_new(it)) else { continue };
+            let matched = Feature::Matched(miss.wanted);
+            // A loop makes the same comparison with many values, and a few of them are enough.
+            let count: &mut u8 = attempts.entry(miss.wanted).or_default();
+            if !knowledge.is_new(matched) || self.seen.1.contains(&matched) || *count == 3 {
+                continue;
+            }
+            *count += 1;
+            self.harvest.features.push(this_try);
+            for candidate in miss.candidates(fields, input) {
+                self.trace_and_repair(candidate, &checksums)?;
+            }
+            if self.seen.1.contains(&matched) {
+                self.harvest.words.push(miss.word());
+            }
+            (self.harvest.inputs < MOST_CANDIDATES && self.subject.instructions() < 8 * INSTRUCTIONS).then_some(())?;
+        }
+        Some(())
+    }
+
+    fn trace_and_repair(&mut self, mut input: Input, checksums: &FxHashSet<u32>) -> Option<()> {
+        for _ in 0..=MOST_REPAIRS {
+            let trace = self.trace(&input)?;
+            let Some(repaired) = solve::repaired(self.bench.fields, &input, &trace, checksums) else { break };
+            input = repaired;
+        }
+        Some(())
+    }
+
+    fn run(&mut self, input: &Input) -> Option<()> {
+        let edges = self.attempt(input, |subject| subject.run(input))?;
+        self.keep(input, edges, Vec::new());
+        Some(())
+    }
+
+    fn trace(&mut self, input: &Input) -> Option<Trace> {
+        let (trace, knowledge) = (self.attempt(input, |subject| subject.trace(input))?, self.bench.knowledge);
+        let edges = trace.edges.iter().map(|&(edge, _)| edge).filter(|edge| !knowledge.edges.contains(edge));
+        self.keep(input, edges.collect(), solve::features(&trace, input, |feature| knowledge.is_new(feature)));
+        Some(trace)
+    }
+
+    fn attempt<T>(&mut self, input: &Input, run: impl FnOnce(&mut dyn Subject) -> Option<T>) -> Option<T> {
+        (!self.bench.is_stopped.load(Relaxed)).then_some(())?;
+        self.harvest.inputs += 1;
+        let result = run(self.subject);
+        self.harvest.failure = result.is_none().then(|| input.clone());
+        result
+    }
+
+    fn keep(&mut self, input: &Input, mut edges: Vec<Edge>, mut features: Vec<Feature>) {
+        edges.retain(|&edge| self.seen.0.insert(edge));
+        features.retain(|&feature| self.seen.1.insert(feature));
+        if !edges.is_empty()
+            || !features.is_empty()
+            || self.bench.knowledge.corpus.is_empty() && self.harvest.inputs == 1
+        {
+            self.harvest.finds.push(Find { input: input.clone(), edges, features });
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! `blessim fuzz`, stored findings, and how the findings of sweeps and `fuzz` blocks are told. The firmware is the zoo's.
+
+use super::Suite;
+
+/// A suite with the zoo's tests whose names start so, and none of their stored findings.
+fn from_zoo(start: &str) -> Suite {
+    let suite = Suite::new();
+    suite.put("blessim.toml", "");
+    suite.shell(&format!("mkdir tests; cp -r \"$ROOT\"/tests/zoo/{start}* tests; rm -rf tests/*/found tests/*/out"));
+    suite
+}
+
+/// The same for one test, whose bug is not excused.
+fn unexcused(name: &str) -> Suite {
+    let suite = from_zoo(name);
+    let path = format!("tests/{name}/test.toml");
+    let settings = suite.read(&path);
+    suite.put(&path, settings.lines().filter(|line| !line.starts_with("xfail")).collect::<Vec<_>>().join("\n"));
+    suite
+}
+
+#[test]
+fn the_search_finds_each_bug_and_nothing_in_its_twin() {
+    let suite = from_zoo("fuzz-");
+    let said = suite.check("fuzz --frozen --config fixed --inputs 3000", 0, "ok: ");
+    let count = said.matches("nothing found").count();
+    assert!(count >= 11 && !said.contains("; found"), "{said}");
+    let said = suite.check("fuzz --frozen --config bug --inputs 1000000", 1, "ok: 0 passed");
+    assert_eq!(said.matches("; found").count(), count, "{said}");
+    suite.check("test --frozen", 0, &format!("ok: {count} passed, {} expected failures", 2 * count));
+}
+
+#[test]
+fn a_finding_is_shrunk_stored_and_reported_alike_on_any_number_of_threads() {
+    let search = |threads| {
+        let suite = unexcused("fuzz-magic");
+        suite.check("test --frozen", 0, "ok: 2 passed");
+        let reports = "--json r.json --junit r.xml --html r.html --github";
+        let args = format!("fuzz --frozen fuzz-magic@bug --seed 3 --inputs 1000000 -j{threads} {reports}");
+        let said = suite.check(&args, 1, "::error file=tests/fuzz-magic/test.cmd,line=4,");
+        assert!(suite.read("r.json").contains(r#""kind": "fuzz""#));
+        for report in [said.clone(), suite.read("r.json"), suite.read("r.xml"), suite.read("r.html")] {
+            assert!(report.contains("~SVC") && report.contains("--stop-at fuzz:frame"), "{report}");
+        }
+        let inputs = said.split(" inputs in").next().unwrap().rsplit(' ').next().unwrap().to_owned();
+        let found: Vec<_> = suite.files("tests/fuzz-magic/found").into_values().collect();
+        suite.check("test --frozen", 1, "this input is stored in found/no-frame-unlocks-the-chip-");
+        suite.check("fuzz --frozen fuzz-magic@bug", 1, "it fails already");
+        (inputs, String::from_utf8(found.concat()).unwrap())
+    };
+    let alone = search(1);
+    assert!(alone.1.ends_with("test = \"no frame unlocks the chip\"\nframe = \"~SVC\\303\\031\"\n"), "{}", alone.1);
+    assert_eq!(search(3), alone);
+}
+
+#[test]
+fn a_stored_finding_runs_or_fails_its_test() {
+    let suite = unexcused("fuzz-magic");
+    let title = "test = \"no frame unlocks the chip\"";
+    for (text, words) in [
+        (
+            format!("\u{feff}{title}\r\nframe = {{0x7e, 'S', 'V', 'C', 0xc3, 25}}  # by hand\r\n"),
+            "stored in found/a.txt",
+        ),
+        (
+            format!("{title}\nframe = \"more than sixteen bytes\""),
+            "found/a.txt:2: this finding no longer fits its block",
+        ),
+        (format!("{title}\nframe = 3"), "no longer fits"),
+        (format!("{title}\npacket = \"a\""), "this finding never ran"),
+        ("test = \"renamed\"\nframe = \"a\"".into(), "no `fuzz` block in a test \"renamed\" has just frame"),
+        (format!("{title}\nframe = “a”"), "found/a.txt:2: expected a value"),
+        ("# nothing".into(), "this finding has no input"),
+    ] {
+        suite.put("tests/fuzz-magic/found/a.txt", text);
+        suite.check("test --frozen fuzz-magic@bug", 1, words);
+    }
+    suite.put("tests/fuzz-magic/found/a.txt", format!("# once\n{title}\nframe = \"a\""));
+    suite.put("tests/fuzz-magic/test.cmd", "test \"other\"; assert 1; end");
+    suite.check("test --frozen", 1, "this finding never ran");
+    suite.check("fuzz --frozen", 1, "nothing was searched");
+}
+
+#[test]
+fn a_sweep_names_both_sides_and_opens_the_debugger_there() {
+    let suite = unexcused("sweep-torn-read");
+    let said = suite.check("test --frozen", 1, "test.cmd:7: sweep: assertion failed: result in {0x00ff, 0x0100}");
+    for words in [
+        "result is 511",
+        "main.c:14: note: timer_isr came before `MOV",
+        "main.c:14: note: before the interrupt, get_ticks read ticks",
+        "main.c:8: note: in the interrupt, timer_isr wrote ticks",
+        "main.c:14: note: after the interrupt, get_ticks read ticks",
+        "--stop-at sweep:timer_isr",
+    ] {
+        assert!(said.contains(words), "{words}\n{said}");
+    }
+    suite.check("debug sweep-torn-read@bug --stop-at sweep:timer_isr", 0, "Stopped in get_ticks");
+}
+
+#[test]
+fn a_sweep_that_checks_nothing_fails() {
+    let suite = unexcused("sweep-serial-queue");
+    for (script, words) in [
+        ("sweep serial_isr; call take(); end", "serial_isr never ran: its interrupt was masked in all"),
+        ("IE = 0x90; sweep serial_isr; assert 1; end", "the body of this sweep runs no instruction"),
+        ("IE = 0x90; stub serial_isr; sweep take; call take(); end", "no interrupt leads to take"),
+        ("IE = 0x90; sweep serial_isr with F0; call take(); end", "never wrote a variable or a register"),
+    ] {
+        suite.put("tests/sweep-serial-queue/test.cmd", format!("test \"t\"; {script}; end"));
+        suite.check("test --frozen sweep-serial-queue@fixed", 1, words);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_ends_a_search_with_its_results() {
+    use std::io::{BufRead, BufReader, Read};
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Stdio;
+
+    let suite = from_zoo("fuzz-magic");
+    let whole = "test \"first\"; fuzz n in 0..1; assert n < 2; end; end\n";
+    suite.put("tests/fuzz-magic/test.cmd", whole.to_owned() + &suite.read("tests/fuzz-magic/test.cmd"));
+    let mut command = suite.command("fuzz --frozen --config fixed --time 1h --json r.json");
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut said) = (BufReader::new(child.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut said).unwrap();
+    suite.shell(&format!("kill -INT {}", child.id()));
+    stderr.read_to_string(&mut said).unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(2), "{said}");
+    assert!(said.contains("there are no more") && said.contains("no frame unlocks the chip"), "{said}");
+    assert!(suite.read("r.json").contains(r#""passed": 2"#));
+}
