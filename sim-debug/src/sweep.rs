@@ -78,12 +78,14 @@ pub struct Injection {
     passed: u64,
     is_requested: bool,
     taken: Option<Taken>,
+    /// The registers that the handler must put back, as it found them.
+    registers: Vec<(&'static str, u32)>,
 }
 
 impl Injection {
     /// A request after `position` instructions.
     pub fn new(source: Source, position: u64) -> Self {
-        Self { source, position, is_swept: true, passed: 0, is_requested: false, taken: None }
+        Self { source, position, is_swept: true, passed: 0, is_requested: false, taken: None, registers: Vec::new() }
     }
 
     /// Whether the runs have had an instruction at its position.
@@ -112,6 +114,7 @@ impl Injection {
             moment: machine.counters().instructions,
             stack_pointer: machine.stack_pointer(),
         });
+        self.registers = conflict::registers_of(machine);
         self.source.enter(machine);
         self.taken
     }

@@ -5,7 +5,7 @@ use blessim_core::{Cell, Direction, Hit, Machine, Record, Slot};
 use blessim_program::{Storage, Type};
 use rustc_hash::FxHashSet;
 
-use super::Taken;
+use super::Injection;
 use crate::findings::Site;
 use crate::lines;
 use crate::memory::{chip_label, spell_cell};
@@ -18,33 +18,40 @@ const LONGEST_HANDLER: u64 = 20_000;
 /// An access no further than this beyond the stack pointer is to the stack.
 const STACK_REACH: u32 = 16;
 
+/// One access, to a bit if its instruction names one.
+#[derive(Clone, Copy)]
+struct Use {
+    cell: Cell,
+    is_write: bool,
+    pc: u32,
+}
+
 /// The accesses around one interrupt, but for those to registers and to the stack.
 pub struct Conflict {
-    before: Vec<Hit>,
-    handler: Vec<Hit>,
-    after: Vec<Hit>,
+    before: Vec<Use>,
+    handler: Vec<Use>,
+    after: Vec<Use>,
     /// The CPU's registers that the handler did not put back, each with its old and its new value.
     clobbered: Vec<(&'static str, u32, u32)>,
 }
 
 impl Conflict {
     /// Replays an interrupt of the runs since the count of instructions `start`, if the history reaches back to it.
-    pub fn find(target: &mut Target, start: u64, taken: Taken) -> Option<Self> {
+    pub fn find(target: &mut Target, start: u64, injection: &Injection) -> Option<Self> {
+        let taken = injection.taken?;
         let (now, mut replay) = (target.machine.counters().instructions, target.machine.replay());
         if replay.earliest() > taken.moment {
             return None;
         }
         replay.seek(taken.moment.saturating_sub(AROUND).max(start));
         let before = record(&mut replay, taken.moment, |_| false);
-        // A script may have set the CPU up at this very moment.
-        let is_at_entry = replay.now() == taken.moment && replay.machine.linked_pc() == taken.address;
-        let (arrival, registers) = (taken.return_of_handler(), registers_of(&mut replay.machine));
+        let arrival = taken.return_of_handler();
         let end = now.min(taken.moment + LONGEST_HANDLER);
         let has_returned = |it: &Machine| it.counters().instructions > taken.moment && arrival.is_reached(it);
         let mut handler = record(&mut replay, end, has_returned);
         let mut clobbered = Vec::new();
-        if has_returned(&replay.machine) && is_at_entry {
-            let pairs = registers.into_iter().zip(registers_of(&mut replay.machine));
+        if has_returned(&replay.machine) {
+            let pairs = injection.registers.iter().copied().zip(registers_of(&mut replay.machine));
             clobbered.extend(pairs.filter(|(old, new)| old != new).map(|((name, old), (_, new))| (name, old, new)));
         }
         let end = now.min(replay.now() + AROUND);
@@ -53,12 +60,18 @@ impl Conflict {
         let is_on_stack =
             |hit: &Hit| hit.space == stack.space && stack.holds(taken.stack_pointer, deepest, hit.address);
         handler.0.retain(|hit| !is_on_stack(hit) && !is_working_register(target, hit));
-        Some(Self { before: before.0, handler: handler.0, after: after.0, clobbered })
+        let machine = &target.machine;
+        let use_of = |hit: &Hit| {
+            let cell = machine.architecture().accessed(machine.view(hit.pc), hit, &())?;
+            Some(Use { cell, is_write: hit.direction == Direction::Write, pc: hit.pc })
+        };
+        let [before, handler, after] = [before, handler, after].map(|it| it.0.iter().filter_map(use_of).collect());
+        Some(Self { before, handler, after, clobbered })
     }
 
     /// Whether the handler has changed anything.
     pub fn has_effect(&self) -> bool {
-        self.handler.iter().any(|hit| hit.direction == Direction::Write) || !self.clobbered.is_empty()
+        self.handler.iter().any(|hit| hit.is_write) || !self.clobbered.is_empty()
     }
 
     /// A line for each register that the handler did not put back.
@@ -71,7 +84,7 @@ impl Conflict {
     pub fn sites(&self, target: &mut Target) -> Vec<Site> {
         let shared = self.shared(target);
         let on_both = shared.iter().filter_map(|it| Some((it.before?.0 + it.after?.0, it))).min_by_key(|it| it.0);
-        let nearest = |side: fn(&Shared) -> Option<(usize, Hit)>| {
+        let nearest = |side: fn(&Shared) -> Option<(usize, Use)>| {
             on_both
                 .or_else(|| shared.iter().filter_map(|it| Some((side(it)?.0, it))).min_by_key(|it| it.0))
                 .map(|it| it.1)
@@ -84,9 +97,9 @@ impl Conflict {
             ("in", other.map(|it| (it, it.own))),
             ("after", last.and_then(|it| Some((it, it.after?.1)))),
         ];
-        let site = |(when, side): (&str, Option<(&Shared, Hit)>)| {
+        let site = |(when, side): (&str, Option<(&Shared, Use)>)| {
             let (Shared { name, .. }, hit) = side?;
-            let verb = if hit.direction == Direction::Read { "read" } else { "wrote" };
+            let verb = if hit.is_write { "wrote" } else { "read" };
             let position = lines::describe(target, hit.pc);
             let routine = position.routine.as_ref().map_or("the firmware", |(name, _)| name);
             Some(Site::new(format!("{when} the interrupt, {routine} {verb} {name}"), &position))
@@ -98,17 +111,17 @@ impl Conflict {
     fn shared(&self, target: &mut Target) -> Vec<Shared> {
         let (mut shared, mut seen) = (Vec::new(), FxHashSet::default());
         // A write is the more telling of a handler's accesses.
-        let (writes, reads): (Vec<Hit>, _) = self.handler.iter().partition(|hit| hit.direction == Direction::Write);
+        let (writes, reads): (Vec<Use>, _) = self.handler.iter().partition(|hit| hit.is_write);
         for own in writes.into_iter().chain(reads) {
-            if seen.contains(&own.space.cell(own.address)) {
+            if seen.contains(&own.cell) {
                 continue;
             }
-            let (name, object) = variable_at(target, own.space.cell(own.address));
-            let uses = |hit: &Hit| object.offset_of(hit.space.cell(hit.address)).is_some();
+            let (name, object) = variable_at(target, own.cell);
+            let uses = |hit: &Use| object.offset_of(hit.cell).is_some();
             let before = self.before.iter().copied().rev().enumerate().find(|(_, hit)| uses(hit));
             let after = self.after.iter().copied().enumerate().find(|(_, hit)| uses(hit));
             let mut all = self.before.iter().chain([&own]).chain(&self.after);
-            if all.any(|hit| uses(hit) && hit.direction == Direction::Write) {
+            if all.any(|hit| uses(hit) && hit.is_write) {
                 shared.push(Shared { name, own, before, after });
             }
             seen.extend(object.cells());
@@ -120,9 +133,9 @@ impl Conflict {
 /// A variable with the handler's access to it, and the nearest on each side with the count of accesses between.
 struct Shared {
     name: String,
-    own: Hit,
-    before: Option<(usize, Hit)>,
-    after: Option<(usize, Hit)>,
+    own: Use,
+    before: Option<(usize, Use)>,
+    after: Option<(usize, Use)>,
 }
 
 /// Variables may lie in the register banks that the firmware does not use.
@@ -151,7 +164,7 @@ fn record(replay: &mut Replay, end: u64, is_done: impl Fn(&Machine) -> bool) -> 
 }
 
 /// The registers that a handler must put back, with those of their bits that count.
-fn registers_of(machine: &mut Machine) -> Vec<(&'static str, u32)> {
+pub fn registers_of(machine: &mut Machine) -> Vec<(&'static str, u32)> {
     let (preserved, registers) = (machine.architecture().preserved(), machine.registers());
     let value =
         |&(name, bits): &(&'static str, u32)| Some((name, registers.iter().find(|it| it.name == name)?.value & bits));

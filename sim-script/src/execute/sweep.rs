@@ -94,7 +94,7 @@ impl Sweep<'_> {
             // Requests that wait for the same instruction all come to the same, as do those that wait in vain.
             let Some(taken) = injection.taken() else { break };
             if !has_effect && (entries < LOOKS || entries % LOOKS == 0) {
-                has_effect = self.conflict(host.target(), taken).is_none_or(|conflict| conflict.has_effect());
+                has_effect = self.conflict(host.target(), &injection).is_none_or(|conflict| conflict.has_effect());
             }
             (position, entries) = (taken.position.max(position + 1), entries + 1);
         }
@@ -112,8 +112,8 @@ impl Sweep<'_> {
         }))
     }
 
-    fn conflict(&self, target: &mut Target, taken: Taken) -> Option<Conflict> {
-        Conflict::find(target, self.cases.start.state.counters.instructions, taken)
+    fn conflict(&self, target: &mut Target, injection: &Injection) -> Option<Conflict> {
+        Conflict::find(target, self.cases.start.state.counters.instructions, injection)
     }
 
     /// `is_plain` says that the body fails in this way with no interrupt, too.
@@ -124,7 +124,7 @@ impl Sweep<'_> {
         let (mut sites, mut notes) = (Vec::new(), Vec::new());
         if let Some(taken) = injection.taken() {
             sites.push(entry_site(target, handler, taken));
-            if let Some(conflict) = self.conflict(target, taken) {
+            if let Some(conflict) = self.conflict(target, &injection) {
                 sites.extend(conflict.sites(target));
                 notes.extend(conflict.notes(handler));
             }
@@ -135,7 +135,8 @@ impl Sweep<'_> {
             notes.push(format!("{handler} was requested before instruction {} of the sweep{waited}", position + 1));
         }
         notes.extend(is_plain.then(|| "it fails in the same way with no interrupt".into()));
-        let moment = injection.taken().map(|taken| taken.moment);
+        // At its own moment the handler has been entered already, and the interrupted line is not to be seen.
+        let moment = injection.taken().map(|taken| taken.moment - u64::from(taken.position > 0));
         Report { failure, kind: "sweep", subject: handler.into(), sites, notes, moment }
     }
 }

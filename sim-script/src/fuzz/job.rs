@@ -7,7 +7,7 @@ use blessim_debug::guidance::{Edge, Edges, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::field::{Field, Input};
-use super::knowledge::{Feature, Find, Knowledge};
+use super::knowledge::{Feature, Find, Knowledge, Match};
 use super::mutate::mutate;
 use super::random::Random;
 use super::solve;
@@ -16,8 +16,11 @@ use super::solve;
 /// inputs are slow, as only a new round can build on a find.
 const MUTATIONS: usize = 256;
 const TRACED_MUTATIONS: usize = 24;
-const INSTRUCTIONS: u64 = 2_000_000;
+const INSTRUCTIONS: u64 = 200_000;
+/// The same for a job that solves, and how many matches in a row it follows.
 const MOST_CANDIDATES: u64 = 2048;
+const SOLVING: u64 = 16_000_000;
+const DEEPEST: usize = 32;
 /// How many inputs are made from one before another is picked.
 const BROOD: usize = 8;
 /// How often the search tries to bring one match about, and how many checksums it mends in one input.
@@ -80,8 +83,8 @@ impl Job {
         let mut pages = bench.knowledge.pages.clone();
         loop {
             subject.begin(&bench.knowledge.edges, &pages);
-            let (harvest, seen) = Default::default();
-            let mut worker = Worker { subject, bench, random: Random::new(seed), harvest, seen };
+            let (harvest, seen, attempts) = Default::default();
+            let mut worker = Worker { subject, bench, random: Random::new(seed), harvest, seen, attempts };
             _ = match self {
                 Self::Given(inputs) => worker.given(inputs),
                 Self::Mutate => worker.mutate(),
@@ -108,6 +111,8 @@ struct Worker<'a> {
     harvest: Harvest,
     /// The new edges and features that it has a find for.
     seen: (Edges, FxHashSet<Feature>),
+    /// How often it has tried for each match.
+    attempts: FxHashMap<Match, u8>,
 }
 
 impl Worker<'_> {
@@ -150,31 +155,41 @@ impl Worker<'_> {
     }
 
     fn solve(&mut self, input: &Input) -> Option<()> {
-        let Bench { fields, knowledge, .. } = self.bench;
         let trace = self.trace(input)?;
         // The input is kept already.
         self.harvest.features.extend(self.harvest.finds.pop().into_iter().flat_map(|find| find.features));
-        let (checksums, mut misses) = (solve::checksums(&trace), solve::misses(&trace));
+        self.solve_traced(input, &trace, 0)
+    }
+
+    /// An input that gets through one comparison is solved at once, so a whole word takes one job and not many rounds.
+    fn solve_traced(&mut self, input: &Input, trace: &Trace, depth: usize) -> Option<()> {
+        let Bench { fields, knowledge, .. } = self.bench;
+        let (checksums, mut misses) = (solve::checksums(trace), solve::misses(trace));
         misses.sort_by_cached_key(|miss| miss.streak.is_empty() && !miss.is_seen_in(input));
-        let mut attempts = FxHashMap::default();
         for miss in misses {
-            let tries = (0..MOST_TRIES).map(|number| Feature::Tried(miss.wanted, number));
-            let Some(this_try) = tries.into_iter().find(|&it| knowledge.is_new(it)) else { continue };
+            let mut tries = (0..MOST_TRIES).map(|number| Feature::Tried(miss.wanted, number));
+            let Some(this_try) = tries.find(|&it| knowledge.is_new(it)) else { continue };
             let matched = Feature::Matched(miss.wanted);
             // A loop makes the same comparison with many values, and a few of them are enough.
-            let count: &mut u8 = attempts.entry(miss.wanted).or_default();
-            if !knowledge.is_new(matched) || self.seen.1.contains(&matched) || *count == 3 {
+            let count = self.attempts.entry(miss.wanted).or_default();
+            if !knowledge.is_new(matched) || self.seen.1.contains(&matched) || *count >= if depth == 0 { 3 } else { 1 }
+            {
                 continue;
             }
             *count += 1;
             self.harvest.features.push(this_try);
             for candidate in miss.candidates(fields, input) {
+                (self.harvest.inputs < MOST_CANDIDATES && self.subject.instructions() < SOLVING).then_some(())?;
                 self.trace_and_repair(candidate, &checksums)?;
             }
-            if self.seen.1.contains(&matched) {
+            if let Some(find) = self.harvest.finds.iter().rfind(|find| find.features.contains(&matched)) {
+                let next = find.input.clone();
                 self.harvest.words.push(miss.word());
+                if depth < DEEPEST {
+                    let trace = self.trace(&next)?;
+                    self.solve_traced(&next, &trace, depth + 1)?;
+                }
             }
-            (self.harvest.inputs < MOST_CANDIDATES && self.subject.instructions() < 8 * INSTRUCTIONS).then_some(())?;
         }
         Some(())
     }

@@ -14,8 +14,8 @@ const MOST_WORDS: usize = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Match {
     pub site: u32,
-    /// How many times in a row they were equal just before, as in the loop of `strcmp`.
-    pub streak: u8,
+    /// A hash of the values with which they were equal just before, as in the loop of `strcmp`. It is 0 for none.
+    pub streak: u32,
     /// See [`blessim_debug::guidance::Comparison::chained`].
     pub chained: u8,
     pub value: u16,
@@ -37,7 +37,7 @@ impl Feature {
         match self {
             Self::Count(edge, _) => ((0, edge), usize::MAX),
             Self::Matched(Match { site, streak: 0, .. }) => ((1, site), 48),
-            Self::Matched(Match { site, .. }) => ((2, site), 384),
+            Self::Matched(Match { site, .. }) => ((2, site), 512),
             Self::Tried(Match { site, streak: 0, .. }, _) => ((3, site), 256),
             Self::Tried(Match { site, .. }, _) => ((4, site), 2048),
         }

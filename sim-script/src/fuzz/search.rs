@@ -175,7 +175,7 @@ impl Rounds {
         (self.progress.kept, self.progress.edges) = (self.knowledge.corpus.len(), self.knowledge.edges.len());
         self.jobs = self.unsolved.drain(..self.unsolved.len().min(SOLVING)).map(Job::Solve).collect();
         // While there is much to solve, one find leads to the next, and short rounds get there sooner.
-        let size = if self.jobs.is_empty() { JOBS } else { self.jobs.len() + JOBS / 4 };
+        let size = if self.jobs.is_empty() { JOBS } else { self.jobs.len() + JOBS / 6 };
         self.barren = if self.jobs.is_empty() { self.barren + 1 } else { 0 };
         self.jobs.extend(std::iter::repeat_n(Job::MutateAndRepair, if self.barren < PATIENCE { REPAIRING } else { 1 }));
         self.jobs.resize(size, Job::Mutate);

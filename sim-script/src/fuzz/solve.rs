@@ -28,7 +28,8 @@ fn with_streaks(trace: &Trace, mut visit: impl FnMut(Comparison, &[u8])) {
 }
 
 fn match_of(Comparison { site, chained, .. }: Comparison, streak: &[u8], value: u16) -> Match {
-    Match { site, streak: streak.len() as u8, chained: chained.min(7), value }
+    let streak = streak.iter().fold(0u32, |hash, &byte| hash.wrapping_mul(521).wrapping_add(u32::from(byte) + 1));
+    Match { site, streak, chained: chained.min(7), value }
 }
 
 /// The features of a trace for which `is_new` holds.

@@ -95,7 +95,7 @@ fn a_sweep_names_both_sides_and_opens_the_debugger_there() {
     ] {
         assert!(said.contains(words), "{words}\n{said}");
     }
-    suite.check("debug sweep-torn-read@bug --stop-at sweep:timer_isr", 0, "Stopped in get_ticks");
+    suite.check("debug sweep-torn-read@bug --stop-at sweep:timer_isr", 1, "Stopped in get_ticks");
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn a_sweep_that_checks_nothing_fails() {
     for (script, words) in [
         ("sweep serial_isr; call take(); end", "serial_isr never ran: its interrupt was masked in all"),
         ("IE = 0x90; sweep serial_isr; assert 1; end", "the body of this sweep runs no instruction"),
-        ("IE = 0x90; stub serial_isr; sweep take; call take(); end", "no interrupt leads to take"),
+        ("IE = 0x90; sweep take; call take(); end", "no interrupt leads to take"),
         ("IE = 0x90; sweep serial_isr with F0; call take(); end", "never wrote a variable or a register"),
     ] {
         suite.put("tests/sweep-serial-queue/test.cmd", format!("test \"t\"; {script}; end"));
