@@ -46,7 +46,7 @@ impl Target<'_> {
         let bus = &mut Bus { now: self.slice.now(*fuel), pc, regs, wiring, bytes, map, marks: self.marks };
         let Served { result, fuel: left, .. } = self.slice.serve(&mut **board, bus, detour);
         *fuel = left;
-        (result, regs[Reg::MODE] != mode || !wiring.overwritten.is_empty())
+        (result, (regs[Reg::MODE] != mode) | !wiring.overwritten.is_empty() | wiring.plain.has_shrunk)
     }
 }
 

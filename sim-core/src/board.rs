@@ -4,7 +4,9 @@
 //! moment at which it next needs attention.
 
 pub mod forecast;
+mod nets;
 pub(crate) mod parts;
+mod plain;
 mod setting;
 mod simif;
 mod unmodelled;
@@ -15,6 +17,9 @@ use std::ops::Range;
 use dyn_clone::DynClone;
 
 use self::forecast::{Forecast, Writes};
+pub(crate) use self::nets::NetCells;
+pub use self::plain::PlainBits;
+use self::plain::PlainCells;
 pub use self::setting::{DeviceSetting, SettingValue};
 pub use self::simif::Simif;
 use self::unmodelled::RegisterChecks;
@@ -47,6 +52,11 @@ pub trait Board: DynClone + Send + Sync {
     /// The addresses among the registers at which the chip has none, if `claim` leaves them out. They are marked while
     /// registers are checked, and an access to one goes to [`Bus::lacks_register`].
     fn lacking(&self) -> Vec<(Space, Range<u32>)> {
+        Vec::new()
+    }
+
+    /// The bits of its registers that are plain memory until it calls [`Bus::heed`]. They lie within 128 addresses.
+    fn plain_bits(&self) -> Vec<(Space, u32, PlainBits)> {
         Vec::new()
     }
 
@@ -105,6 +115,11 @@ pub trait Board: DynClone + Send + Sync {
     /// What changes a cell of a space or a view.
     fn driver(&self, _bus: &Bus, _cell: Cell) -> Driver {
         Driver::Cpu
+    }
+
+    /// Whether a register acts on each byte that is written to it and reads as something else, as a UART's data does.
+    fn forgets_writes(&self, _space: Space, _address: u32) -> bool {
+        false
     }
 
     /// What it can tell of its future.
@@ -273,6 +288,15 @@ pub enum Output {
     Change { cell: Cell, value: u32 },
 }
 
+/// Adds a request to a list of observed cells, or takes one back.
+pub(crate) fn count_request(observed: &mut Vec<Cell>, cell: Cell, is_on: bool) {
+    if is_on {
+        observed.push(cell);
+    } else if let Some(n) = observed.iter().position(|&known| known == cell) {
+        observed.remove(n);
+    }
+}
+
 /// What the devices share with the machine and the outside world.
 #[derive(Clone)]
 pub struct Wiring {
@@ -293,9 +317,11 @@ pub struct Wiring {
     pub answers: BTreeMap<(Space, u32), (u8, u8)>,
     /// The simulator interface.
     pub simif: Simif,
-    /// The cells of [`crate::Area::Nets`] whose changes are reported.
-    pub(crate) observed_nets: Vec<Cell>,
+    pub(crate) nets: NetCells,
     pub(crate) register_checks: RegisterChecks,
+    pub(crate) plain: PlainCells,
+    /// The homes among which are all the cells that the simulator interface, a part or a banker has claimed.
+    pub(crate) intercepted: Range<usize>,
     pub(crate) events: Vec<Event>,
     pub(crate) stops: Vec<Stop>,
     /// Bytes with compiled code that have changed.
@@ -313,7 +339,7 @@ impl Wiring {
     /// The oscillator of a chip that has none of its own, unless the user gives one.
     pub const USUAL_CRYSTAL: f64 = 11_059_200.0;
 
-    pub(crate) fn new(oscillator: Option<f64>) -> Self {
+    pub(crate) fn new(oscillator: Option<f64>, board: &dyn Board) -> Self {
         Self {
             oscillator,
             timebase: Timebase::new(oscillator.unwrap_or(Self::USUAL_CRYSTAL)),
@@ -323,8 +349,10 @@ impl Wiring {
             awaited: Vec::new(),
             answers: BTreeMap::new(),
             simif: Simif::default(),
-            observed_nets: Vec::new(),
+            nets: NetCells::default(),
             register_checks: RegisterChecks::default(),
+            plain: PlainCells::new(&board.plain_bits()),
+            intercepted: 0..0,
             events: Vec::new(),
             stops: Vec::new(),
             overwritten: Vec::new(),
@@ -333,6 +361,20 @@ impl Wiring {
             remapped: true,
             reset: false,
         }
+    }
+
+    /// Notes the homes of the cells whose accesses go to something else before the board.
+    pub(crate) fn intercept(&mut self, runs: &[Range<usize>]) {
+        self.intercepted = runs.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0);
+        runs.iter().for_each(|homes| self.plain.exclude(homes));
+    }
+
+    /// Becomes a snapshot's, but gains no plain bits.
+    pub(crate) fn restore(&mut self, snapshot: &Self) {
+        let mut plain = self.plain.clone();
+        plain.limit_to(&snapshot.plain);
+        self.clone_from(snapshot);
+        self.plain = plain;
     }
 
     /// Whether the machine has something to see to before the next instruction.
@@ -365,7 +407,7 @@ pub struct Bus<'a> {
 
 impl Bus<'_> {
     /// The byte that is stored behind an address.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, space: Space, address: u32) -> u8 {
         self.bytes[self.map.locate(space, address)]
     }
@@ -374,6 +416,17 @@ impl Bus<'_> {
     #[inline]
     pub fn set(&mut self, space: Space, address: u32, value: u8) {
         self.set_byte(self.map.locate(space, address), value);
+    }
+
+    /// The same for a device's register, which holds no code while the map is flat.
+    #[inline(always)]
+    pub fn set_register(&mut self, space: Space, address: u32, value: u8) {
+        if self.map.is_flat() {
+            self.bytes[space.home(address)] = value;
+        } else {
+            std::hint::cold_path();
+            self.set(space, address, value);
+        }
     }
 
     /// The byte at a place in the array, whether or not it is mapped.

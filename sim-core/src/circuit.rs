@@ -37,6 +37,8 @@ pub struct Circuit {
     first_nets: [u8; Layout::MOST_PORTS],
     parts: Vec<Box<dyn Part>>,
     sockets: Vec<Socket>,
+    /// What the chip does to each port, and the same by nets.
+    drives: [Drive; Layout::MOST_PORTS],
     chip_pulls_low: Nets,
     chip_floats: Nets,
     script_pulls_low: Nets,
@@ -68,6 +70,7 @@ impl Default for Circuit {
             first_nets: [0; Layout::MOST_PORTS],
             parts: Vec::new(),
             sockets: Vec::new(),
+            drives: Default::default(),
             chip_pulls_low: 0,
             chip_floats: 0,
             script_pulls_low: 0,
@@ -129,9 +132,12 @@ impl Circuit {
         let first = self.first_nets[port];
         if first != 0 {
             self.advance(now);
-            let replace = |nets: Nets, pins: u8| nets & !(0xff << first) | Nets::from(pins) << first;
-            self.chip_pulls_low = replace(self.chip_pulls_low, drive.low);
-            self.chip_floats = replace(self.chip_floats, drive.floating & !drive.low);
+            let drive = Drive { floating: drive.floating & !drive.low, ..drive };
+            let old = std::mem::replace(&mut self.drives[port], drive);
+            self.chip_pulls_low ^= Nets::from(old.low ^ drive.low) << first;
+            if old.floating != drive.floating {
+                self.chip_floats ^= Nets::from(old.floating ^ drive.floating) << first;
+            }
             self.settle(now);
         }
     }
@@ -207,7 +213,7 @@ impl Circuit {
             && let Some(number) = self.sockets.iter().position(|socket| socket.due == self.due)
         {
             let moment = std::mem::replace(&mut self.sockets[number].due, Time::NEVER);
-            self.call(moment, number, 0, |part, io| part.wake(io));
+            self.call(moment, number, |part, io| part.wake(io));
             self.take_stock();
             self.settle(moment);
         }
@@ -221,7 +227,7 @@ impl Circuit {
     /// Lends a part out, to set or press it.
     pub fn with_part<T>(&mut self, now: Time, number: usize, body: impl FnOnce(&mut dyn Part, &mut Io) -> T) -> T {
         self.advance(now);
-        let result = self.call(now, number, 0, body);
+        let result = self.call(now, number, body);
         self.take_stock();
         self.settle(now);
         result
@@ -265,17 +271,14 @@ impl Circuit {
     }
 
     #[inline]
-    fn call<T>(
-        &mut self,
-        now: Time,
-        number: usize,
-        changed: Nets,
-        body: impl FnOnce(&mut dyn Part, &mut Io) -> T,
-    ) -> T {
+    fn call<T>(&mut self, now: Time, number: usize, body: impl FnOnce(&mut dyn Part, &mut Io) -> T) -> T {
         let Self { high, floating, sockets, reports, parts, has_news, .. } = self;
         let socket = &mut sockets[number];
         *has_news |= socket.is_awaited;
-        body(&mut *parts[number], &mut Io { now, high: *high, floating: *floating, changed, number, socket, reports })
+        body(
+            &mut *parts[number],
+            &mut Io { now, high: *high, floating: *floating, changed: 0, number, socket, reports },
+        )
     }
 
     /// Sums up what the parts have driven and booked.
@@ -303,12 +306,12 @@ impl Circuit {
                 self.has_news |= moved & self.awaited != 0;
             }
             let mut has_answered = false;
-            for number in 0..self.parts.len() {
-                let Socket { listens, pulls_low, due, .. } = self.sockets[number];
-                if listens & stirred != 0 {
-                    self.call(now, number, moved, |part, io| part.changed(io));
-                    has_answered |= (self.sockets[number].pulls_low, self.sockets[number].due) != (pulls_low, due);
-                }
+            let Self { sockets, parts, reports, has_news, .. } = self;
+            for (number, socket) in sockets.iter_mut().enumerate().filter(|(_, socket)| socket.listens & stirred != 0) {
+                let before = (socket.pulls_low, socket.due);
+                *has_news |= socket.is_awaited;
+                parts[number].changed(&mut Io { now, high, floating, changed: moved, number, socket, reports });
+                has_answered |= (socket.pulls_low, socket.due) != before;
             }
             if !has_answered {
                 return;

@@ -36,6 +36,25 @@ impl Counters {
         self.writes += tally >> 48;
     }
 
+    /// What has been added to them since an earlier moment.
+    #[inline]
+    pub(crate) fn since(self, earlier: Self) -> Self {
+        self.zip(earlier, u64::wrapping_sub)
+    }
+
+    /// Adds the work of a pass through a loop, which fits in a slice, so many times.
+    #[inline]
+    pub(crate) fn repeat(&mut self, pass: Self, times: u64) {
+        // Only an endless loop gets near the end of a counter.
+        if (times | self.clocks.0 >> 24) >> 32 == 0 && pass.clocks.0 >> 24 == 0 {
+            *self = self.zip(pass, |count, step| count + step * times);
+        } else {
+            std::hint::cold_path();
+            *self = *self + pass * times;
+        }
+    }
+
+    #[inline]
     fn zip(self, other: Self, f: impl Fn(u64, u64) -> u64) -> Self {
         Self {
             clocks: Clocks(f(self.clocks.0, other.clocks.0)),

@@ -18,6 +18,7 @@ pub trait Cpu: Send + Sync {
     fn pace(&self) -> Pace;
     fn interpret_fast(&self, context: Context, stop_at: u8);
     fn interpret(&self, context: Context, stop_at: u8);
+    fn interrupt_fast(&self, context: Context, request: u32);
     fn interrupt(&self, context: Context, request: u32);
     fn lift(&self, state: &State, address: u32) -> Lifted;
     fn lift_whole(&self, state: &State, address: u32) -> Lifted;
@@ -62,8 +63,17 @@ impl<I: Isa> Cpu for I {
         interpret::run::<I, false>(self, context, stop_at);
     }
 
+    fn interrupt_fast(&self, context: Context, request: u32) {
+        if const { I::HAS_SHORT_INTERRUPT } {
+            interpret::interrupt::<I, true>(self, context, request);
+        } else {
+            Cpu::interrupt(self, context, request);
+        }
+    }
+
+    #[inline(never)]
     fn interrupt(&self, context: Context, request: u32) {
-        interpret::interrupt(self, context, request);
+        interpret::interrupt::<I, false>(self, context, request);
     }
 
     fn lift(&self, state: &State, address: u32) -> Lifted {

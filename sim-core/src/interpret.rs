@@ -4,16 +4,18 @@
 //! assumes a flat map, no watch on a register and no journal, record or observer. The general one assumes nothing.
 
 mod copy;
+mod outside;
 
 use std::hint::cold_path;
 use std::marker::PhantomData;
 
-use crate::memory::{self, Map};
-use crate::quiet::{Quiet, Step};
-use crate::slice::{Detour, Meter, Served, Slice};
+use self::outside::Marked;
+pub(crate) use self::outside::{Journal, Outside};
+use crate::memory;
+use crate::quiet::Step;
+use crate::slice::{Detour, Meter};
 use crate::{
-    Access, BlockCopy, Board, Bus, Clocks, Direction, Fault, Flow, Hit, Isa, Issue, Ops, Reg, Regs, Space, Tally,
-    Value, Wiring, marks,
+    Access, BlockCopy, Clocks, Direction, Fault, Flow, Hit, Isa, Issue, Ops, Reg, Regs, Space, Tally, Value, marks,
 };
 
 /// What an interpreter works on.
@@ -24,40 +26,6 @@ pub struct Context<'a, 'b> {
     pub(crate) heat: &'a mut [i32],
     pub(crate) meter: &'a mut Meter,
     pub(crate) outside: &'a mut Outside<'b>,
-}
-
-/// What only the slow paths need.
-pub(crate) struct Outside<'a> {
-    pub board: &'a mut dyn Board,
-    pub wiring: &'a mut Wiring,
-    pub map: &'a mut Map,
-    pub marks: &'a [u8],
-    pub journal: Option<&'a mut Journal>,
-    pub accesses: Option<&'a mut Vec<Hit>>,
-    pub quiet: Option<&'a Quiet>,
-    /// The last instruction, if the observer must see it.
-    pub unseen: Option<Step>,
-    pub slice: &'a mut Slice,
-    /// Fuel of the slice that the interpreter was not given, or has given back.
-    pub spare: i64,
-}
-
-/// What some instructions have changed and what they have relied on.
-#[derive(Default)]
-pub(crate) struct Journal {
-    /// Each byte that was stored, and what it held before.
-    pub stored: Vec<(usize, u8)>,
-    /// Until when the devices would answer alike.
-    pub steady_until: Clocks,
-}
-
-impl Journal {
-    #[inline]
-    pub fn note(&mut self, at: usize, old: u8) {
-        if self.stored.iter().all(|&(earlier, _)| earlier != at) {
-            self.stored.push((at, old));
-        }
-    }
 }
 
 /// Runs one instruction, and more until the fuel is gone or one has a mark of `stop_at`.
@@ -93,14 +61,20 @@ pub(crate) fn run<I: Isa, const FAST: bool>(isa: &I, context: Context, stop_at: 
     );
 }
 
-pub(crate) fn interrupt<I: Isa>(isa: &I, context: Context, request: u32) {
-    Interpreter::<I, false>::with(context, |m| {
-        // The return will heat this address, though no code jumps there.
-        m.warm(-1);
-        m.begin();
-        isa.interrupt(m, request);
-        m.must_be_seen(m.locate(I::CODE, m.start), true);
-    });
+pub(crate) fn interrupt<I: Isa, const FAST: bool>(isa: &I, context: Context, request: u32) {
+    Interpreter::<I, FAST>::with(
+        context,
+        #[inline(always)]
+        |m| {
+            // The return will heat this address, though no code jumps there.
+            m.warm(-1);
+            m.begin();
+            isa.interrupt(m, request);
+            if !FAST {
+                m.must_be_seen(m.locate(I::CODE, m.start), true);
+            }
+        },
+    );
 }
 
 /// Small enough to live in the host's registers; nothing takes its address.
@@ -109,6 +83,8 @@ struct Interpreter<'a, 'b, I, const FAST: bool> {
     start: u32,
     /// How the instruction ends, and whether that is anywhere but after it.
     ending: (Flow, bool),
+    /// See [`Ops::concerns_bit`].
+    bits: u8,
     fuel: i64,
     tally: u64,
     regs: &'a mut Regs,
@@ -129,6 +105,7 @@ impl<'a, 'b, I: Isa, const FAST: bool> Interpreter<'a, 'b, I, FAST> {
             pc: I::CODE.wrap(*pc),
             start: *pc,
             ending: (Flow::Next, false),
+            bits: 0xff,
             fuel: meter.fuel,
             tally: meter.tally.0,
             regs,
@@ -144,7 +121,7 @@ impl<'a, 'b, I: Isa, const FAST: bool> Interpreter<'a, 'b, I, FAST> {
 
     #[inline(always)]
     fn begin(&mut self) {
-        (self.start, self.ending) = (self.pc, (Flow::Next, false));
+        (self.start, self.ending, self.bits) = (self.pc, (Flow::Next, false), 0xff);
         self.tally += Tally::INSTRUCTION;
     }
 
@@ -185,7 +162,7 @@ impl<'a, 'b, I: Isa, const FAST: bool> Interpreter<'a, 'b, I, FAST> {
     #[inline(always)]
     fn detour(&mut self, detour: Detour) -> Value<u32> {
         let value;
-        (value, self.fuel) = self.outside.serve(self.regs, self.bytes, self.start, self.fuel, detour);
+        (value, self.fuel) = self.outside.detour(self.regs, self.bytes, self.start, self.fuel, detour);
         Value(value)
     }
 }
@@ -248,7 +225,11 @@ impl<I: Isa, const FAST: bool> Ops for Interpreter<'_, '_, I, FAST> {
         let counted = access != Access::Register;
         self.tally += if counted { Tally::READ } else { 0 };
         let value = if (counted || !FAST) && self.marks[space.home(address)] & marks::on_load(access) != 0 {
-            self.detour(Detour::Load(space, address, access)).0 as u8
+            cold_path();
+            let value;
+            let cell = Marked { space, address, access };
+            (value, self.fuel) = self.outside.load(self.regs, self.bytes, self.start, self.fuel, cell, self.bits);
+            value
         } else {
             self.bytes[self.locate(space, address)]
         };
@@ -268,10 +249,17 @@ impl<I: Isa, const FAST: bool> Ops for Interpreter<'_, '_, I, FAST> {
         self.record(counted, space, address, Direction::Write, value);
         let marked = self.marks[space.home(address)] & marks::on_store(access) | self.marks[at] & marks::CODE;
         if (counted || !FAST) && marked != 0 {
-            self.detour(Detour::Store(space, address, value, access));
+            cold_path();
+            let cell = Marked { space, address, access };
+            self.fuel = self.outside.store(self.regs, self.bytes, self.start, self.fuel, cell, value);
         } else {
             self.bytes[at] = value;
         }
+    }
+
+    #[inline(always)]
+    fn concerns_bit(&mut self, bit: u32) {
+        self.bits = 1 << bit;
     }
 
     #[inline(always)]
@@ -329,30 +317,5 @@ impl<I: Isa, const FAST: bool> Ops for Interpreter<'_, '_, I, FAST> {
         self.tally += u64::from(done) * each;
         self.outside.slice.copied += u64::from(done);
         Value(done)
-    }
-}
-
-impl Outside<'_> {
-    /// Gives the detour's result, and the fuel that is left after it.
-    #[cold]
-    #[inline(never)]
-    fn serve(&mut self, regs: &mut Regs, bytes: &mut [u8], pc: u32, fuel: i64, detour: Detour) -> (u32, i64) {
-        let bus =
-            &mut Bus { now: self.now(fuel), pc, regs, wiring: self.wiring, bytes, map: self.map, marks: self.marks };
-        let Served { result, steady_until, fuel } = self.slice.serve(self.board, bus, detour);
-        self.steady_until(steady_until);
-        (result, fuel - self.spare)
-    }
-
-    #[inline]
-    fn now(&self, fuel: i64) -> Clocks {
-        self.slice.now(fuel + self.spare)
-    }
-
-    #[inline]
-    fn steady_until(&mut self, moment: Clocks) {
-        if let Some(journal) = &mut self.journal {
-            journal.steady_until = journal.steady_until.min(moment);
-        }
     }
 }

@@ -23,6 +23,9 @@ pub trait Isa: Send + Sync + 'static {
     /// The clocks in a machine cycle.
     const CYCLE: u32 = 1;
 
+    /// Whether [`Isa::interrupt`] is so little code that the fast interpreter can have a copy of its own.
+    const HAS_SHORT_INTERRUPT: bool = true;
+
     /// [`Isa::CYCLE`], for an instruction set whose chips differ in it.
     fn cycle(&self) -> u32 {
         Self::CYCLE

@@ -38,8 +38,8 @@ pub use area::{Area, AreaInfo, Cell, Name};
 pub use backend::Backend;
 pub use board::forecast;
 pub use board::{
-    Action, Board, Bus, DeviceSetting, Driver, Event, Hardware, Output, Reading, Register, Request, SettingValue,
-    Simif, Stimulus, Wiring,
+    Action, Board, Bus, DeviceSetting, Driver, Event, Hardware, Output, PlainBits, Reading, Register, Request,
+    SettingValue, Simif, Stimulus, Wiring,
 };
 pub use chip::{Parts, PowerUp};
 pub use counters::{Counters, Pace, Tally};

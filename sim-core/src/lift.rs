@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use crate::{Access, Fault, Flow, Isa, Issue, Op, Ops, Reg, Space, State, Tally, Value, Word};
+use crate::{Access, Fault, Flow, Isa, Issue, Op, Ops, PlainBits, Reg, Space, State, Tally, Value, Word};
 
 /// An operand: a number, or the result of an earlier node on the way from the root.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,7 +118,8 @@ fn explore<I: Isa>(
 ) -> Effect {
     let nodes = RefCell::new(Vec::with_capacity(32));
     let outcome = Outcome { flow: Flow::Next, next: Arg::Constant(pc), clocks: 0, tally: Tally(Tally::INSTRUCTION) };
-    let mut m = Lifter { state, code: I::CODE, pc, whole, length: 0, nodes: &nodes, decisions, outcome, cut: None };
+    let mut m =
+        Lifter { state, code: I::CODE, pc, whole, length: 0, bits: 0xff, nodes: &nodes, decisions, outcome, cut: None };
     step(isa, &mut m);
     *length = m.length.max(*length);
     let Lifter { cut, outcome, .. } = m;
@@ -195,6 +196,8 @@ struct Lifter<'a> {
     pc: u32,
     whole: bool,
     length: u32,
+    /// See [`Ops::concerns_bit`].
+    bits: u8,
     nodes: &'a Nodes,
     decisions: &'a [bool],
     outcome: Outcome,
@@ -212,6 +215,24 @@ impl<'a> Lifter<'a> {
     fn access(&mut self, space: Space, address: Symbol<'a>, access: Access, count: u64) -> Arg {
         self.outcome.tally.0 += if access == Access::Register { 0 } else { count };
         (address & (space.size() - 1)).0.arg()
+    }
+
+    /// The bits that compiled code can access as a register's, which no device sees.
+    fn plain_bits(&self, space: Space, address: Arg) -> PlainBits {
+        match address {
+            Arg::Constant(address) if !self.whole => self.state.wiring.plain.at(space.home(address)),
+            _ => PlainBits::default(),
+        }
+    }
+
+    /// Whether a store changes only plain bits. If that depends on the value, the instruction forks.
+    fn is_plain_store(&mut self, space: Space, address: Arg, value: Symbol<'a>) -> bool {
+        let plain = self.plain_bits(space, address).written;
+        if plain == 0 || self.bits & !plain == 0 {
+            return plain != 0;
+        }
+        let old = self.add(Node::Load(space, address, Access::Register));
+        !self.holds((old ^ value) & u32::from(!plain))
     }
 }
 
@@ -261,12 +282,18 @@ impl<'a> Ops for Lifter<'a> {
 
     fn load(&mut self, space: Space, address: impl Into<Symbol<'a>>, access: Access) -> Symbol<'a> {
         let address = self.access(space, address.into(), access, Tally::READ);
-        self.add(Node::Load(space, address, access))
+        let is_plain = self.plain_bits(space, address).answers(access, self.bits);
+        self.add(Node::Load(space, address, if is_plain { Access::Register } else { access }))
     }
 
     fn store(&mut self, space: Space, address: impl Into<Symbol<'a>>, value: impl Into<Symbol<'a>>, access: Access) {
-        let address = self.access(space, address.into(), access, Tally::WRITE);
-        self.add(Node::Store(space, address, value.into().0.arg(), access));
+        let (address, value) = (self.access(space, address.into(), access, Tally::WRITE), value.into());
+        let is_plain = access == Access::Register || self.is_plain_store(space, address, value);
+        self.add(Node::Store(space, address, value.0.arg(), if is_plain { Access::Register } else { access }));
+    }
+
+    fn concerns_bit(&mut self, bit: u32) {
+        self.bits = 1 << bit;
     }
 
     fn holds(&mut self, condition: Symbol<'a>) -> bool {

@@ -2,14 +2,19 @@
 
 mod architecture;
 mod banks;
+mod cells;
+mod claims;
+mod code;
 mod family;
 mod forecast;
 pub mod monitor;
+mod parts;
 mod reruns;
 mod run;
 mod script;
 pub mod trace;
 mod wait;
+mod watches;
 
 use std::any::Any;
 use std::ops::Range;
@@ -18,22 +23,20 @@ use std::sync::Arc;
 pub use self::architecture::{Architecture, Setting, Wire};
 pub use self::banks::BankSwitch;
 use self::banks::Views;
+use self::claims::Claims;
 pub use self::family::{Family, Model, Setup};
 use self::monitor::Monitor;
 pub use self::reruns::Parked;
 use self::trace::{Change, Timeline};
 use self::wait::Waits;
 use crate::backend::Target;
-use crate::board::parts;
 use crate::chip::{Parts, PowerUp};
-use crate::circuit::{self, Circuit};
-use crate::lift::Arg;
 use crate::memory::{Banker, Chip, Map};
 use crate::observe::{Observation, Observer, Quiet};
 use crate::slice::Slice;
 use crate::{
-    Area, AreaInfo, Backend, Board, Bus, Cell, Counters, Cpu, Direction, Driver, Event, Flow, Frame, Listing, Names,
-    Output, Record, Reg, Register, Regs, Slot, Space, Stack, State, Time, Timebase, Wiring, marks,
+    AreaInfo, Backend, Board, Bus, Cell, Counters, Cpu, Frame, Record, Reg, Register, Regs, Slot, Space, Stack, State,
+    Timebase, Wiring, marks,
 };
 
 /// A [`State`], with the breakpoints and watches set on it and the code compiled for it.
@@ -58,8 +61,7 @@ pub struct Machine {
     stale: bool,
     /// A bit for each space in which [`Machine::watch_pointers`] has been used.
     pointers_watched: u32,
-    /// The runs of marks that devices have claimed.
-    claimed: Vec<(Range<usize>, u8)>,
+    claims: Claims,
     /// Whether the claims or the map may have changed since [`Machine::restore_pages`].
     is_rewired: bool,
     views: Views,
@@ -97,11 +99,11 @@ impl Machine {
             record: None,
             timeline: None,
             backend: setup.backend,
-            waits: Waits::default(),
+            waits: Waits::new(cpu.ticking()),
             register_watches: 0,
             stale: false,
             pointers_watched: 0,
-            claimed: Vec::new(),
+            claims: Claims::default(),
             is_rewired: true,
             views: Views::default(),
             model,
@@ -118,8 +120,8 @@ impl Machine {
                 at_reset: counters,
                 bytes,
                 map,
+                wiring: Wiring::new(setup.frequency, &*board),
                 board,
-                wiring: Wiring::new(setup.frequency),
                 shadow: None,
             },
         };
@@ -148,7 +150,7 @@ impl Machine {
         (state.pc, state.regs, state.counters, state.at_reset) = (*pc, *regs, *counters, *at_reset);
         state.board = board.clone();
         state.shadow.clone_from(shadow);
-        state.wiring.clone_from(wiring);
+        state.wiring.restore(wiring);
         state.map.clone_from(map);
         (state.wiring.reclaim, state.wiring.remapped) = (true, true);
         state.bytes.resize(bytes.len(), 0);
@@ -343,210 +345,6 @@ impl Machine {
         });
     }
 
-    /// The parts on the board, as they were at the last [`Board::sync`].
-    pub fn circuit(&self) -> &Circuit {
-        &self.state.wiring.circuit
-    }
-
-    /// Lends out the circuit, with the present moment, to change it. The chip sees the change at once.
-    pub fn with_circuit<T>(&mut self, f: impl FnOnce(&mut Circuit, Time) -> T) -> T {
-        self.with_board(|board, bus| parts::change(board, bus, f))
-    }
-
-    /// Puts parts on the board of a machine that has not yet run.
-    pub fn set_circuit(&mut self, circuit: Circuit) {
-        for (_, window) in circuit.layout().windows() {
-            let wide = window.addresses.clone().filter(|&at| at > 0xff);
-            wide.for_each(|at| self.architecture().distinguish(self, window.space.cell(at)));
-        }
-        let size = circuit::Nets::BITS;
-        self.areas.push(AreaInfo { area: Area::Nets, name: "nets", start: 0, size, width: 1, listed: false });
-        self.wiring_mut().reclaim = true;
-        self.with_circuit(|old, _| *old = circuit);
-    }
-
-    /// Takes what the parts have reported, oldest first, each with its moment and its part's number.
-    pub fn drain_reports(&mut self) -> impl Iterator<Item = (Time, usize, circuit::Report)> {
-        self.state.wiring.circuit.drain_reports()
-    }
-
-    /// What changes a cell.
-    pub fn driver(&mut self, cell: Cell) -> Driver {
-        if cell.area == Area::Nets { Driver::Device } else { self.inspect(|board, bus| board.driver(bus, cell)) }
-    }
-
-    /// Whether the changes that devices and parts make to a cell are among the events.
-    pub fn is_observed(&self, cell: Cell) -> bool {
-        self.wiring().observed.contains(&cell) || self.wiring().observed_nets.contains(&cell)
-    }
-
-    /// Asks for those events, or takes one such request back.
-    pub fn observe(&mut self, cell: Cell, is_on: bool) {
-        let Wiring { observed, observed_nets, circuit, .. } = self.wiring_mut();
-        let cells = if cell.area == Area::Nets { &mut *observed_nets } else { observed };
-        if is_on {
-            cells.push(cell);
-        } else if let Some(n) = cells.iter().position(|&known| known == cell) {
-            cells.remove(n);
-        }
-        circuit.observe(observed_nets.iter().fold(0, |nets, cell| nets | 1 << cell.address));
-    }
-
-    /// Takes what has left the machine, oldest first.
-    pub fn drain_events(&mut self) -> impl Iterator<Item = Event> {
-        let Wiring { circuit, timebase, events, .. } = &mut self.state.wiring;
-        let changes = circuit.take_changes();
-        for &(at, moved, high) in &changes {
-            events.extend((0..circuit::Nets::BITS).filter(|net| moved >> net & 1 != 0).map(|net| {
-                let (cell, value) = (Cell { area: Area::Nets, address: net }, (high >> net & 1) as u32);
-                Event { at: timebase.clocks(at), output: Output::Change { cell, value } }
-            }));
-        }
-        if !changes.is_empty() {
-            events.sort_by_key(|event| event.at);
-        }
-        self.state.wiring.events.drain(..)
-    }
-
-    /// Reads a cell that exists, with no effect on the firmware.
-    pub fn peek(&mut self, cell: Cell) -> u32 {
-        match cell.area {
-            _ if let Some(at) = self.in_other_bank(cell) => self.state.bytes[at].into(),
-            Area::Chip(chip) => self.state.bytes[self.in_chip(chip, cell.address)].into(),
-            Area::Nets => self.inspect(|board, bus| {
-                board.sync(bus);
-                bus.wiring.circuit.is_high(circuit::Wire::new(cell.address as u8)).into()
-            }),
-            _ => self.inspect(|board, bus| board.peek(bus, cell)),
-        }
-    }
-
-    /// Writes a cell that exists. Devices and bankers see it, and watches do not.
-    pub fn poke(&mut self, cell: Cell, value: u32) {
-        self.note(Change::Poke(cell, value));
-        match cell.area {
-            _ if let Some(at) = self.in_other_bank(cell) => self.inspect(|_, bus| bus.set_byte(at, value as u8)),
-            Area::Chip(chip) => {
-                let at = self.in_chip(chip, cell.address);
-                self.inspect(|_, bus| bus.set_byte(at, value as u8));
-            }
-            Area::Nets => self.inspect(|board, bus| {
-                let wire = circuit::Wire::new(cell.address as u8);
-                parts::change(board, bus, |circuit, now| circuit.pull(now, wire, value & 1 == 0));
-            }),
-            Area::Space(space)
-                if self.inspect(|board, bus| parts::write(board, bus, space, cell.address, value as u8)) => {}
-            _ => self.inspect(|board, bus| board.poke(bus, cell, value)),
-        }
-        if !self.state.map.bankers().is_empty()
-            && let Some((space, address)) = self.backing(cell)
-        {
-            self.follow_switch(space, address);
-        }
-    }
-
-    /// Writes the bits of `mask` in a cell that exists, as a read-modify-write instruction would.
-    pub fn poke_bits(&mut self, cell: Cell, mask: u32, value: u32) {
-        let old = match cell.area {
-            Area::Chip(_) | Area::Nets => self.peek(cell),
-            _ => self.inspect(|board, bus| board.latch(bus, cell)),
-        };
-        self.poke(cell, old & !mask | value & mask);
-    }
-
-    /// The address at which a cell is kept, if it has one.
-    pub fn backing(&mut self, cell: Cell) -> Option<(Space, u32)> {
-        match cell.area {
-            Area::Space(space) => Some((space, cell.address)),
-            Area::View(_) => self.inspect(|board, bus| board.backing(bus, cell)),
-            Area::Chip(_) | Area::Nets => None,
-        }
-    }
-
-    /// Whether instructions use a cell as a register, so that it may change with no write to it.
-    pub fn is_register(&self, space: Space, address: u32) -> bool {
-        self.cpu.register_cells().iter().any(|(holder, cells)| *holder == space && cells.contains(&address))
-    }
-
-    fn in_chip(&self, chip: usize, address: u32) -> usize {
-        self.state.map().chips()[chip].bytes.start + address as usize
-    }
-
-    /// The instruction at `address`, and its bytes.
-    pub fn disassemble(&self, address: u32, names: &dyn Names) -> (Listing, Vec<u8>) {
-        let (mut bytes, state) =
-            (Vec::new(), if address < self.code.size() { &self.state } else { self.view(address) });
-        let mut fetch = || {
-            bytes.push(state.get(self.code(), address + bytes.len() as u32));
-            bytes[bytes.len() - 1]
-        };
-        (self.cpu.disassemble(address, &mut fetch, names), bytes)
-    }
-
-    /// What the instruction at `address` would do.
-    pub fn lift(&self, address: u32) -> crate::lift::Lifted {
-        self.cpu.lift(&self.state, address)
-    }
-
-    /// Whether the instruction at `address` can call a subroutine.
-    pub fn is_call(&self, address: u32) -> bool {
-        self.lift(address).outcomes().iter().any(|outcome| outcome.flow == Flow::Call)
-    }
-
-    /// The calls that may end just before a linked address: where each starts, and its target unless that is computed.
-    pub fn calls_before(&self, address: u32) -> Vec<(u32, Option<u32>)> {
-        let call = |length| {
-            let site = self.in_bank_of(address, address.wrapping_sub(length));
-            let lifted = Some(self.lift_whole(site)).filter(|lifted| lifted.length == length)?;
-            lifted.outcomes().into_iter().find_map(|way| match (way.flow, way.next) {
-                (Flow::Call, Arg::Constant(target)) => Some((site, Some(target))),
-                (Flow::Call, _) => Some((site, None)),
-                _ => None,
-            })
-        };
-        (1..=self.longest_instruction() as u32).rev().filter_map(call).collect()
-    }
-
-    /// Sets or clears a breakpoint.
-    pub fn set_breakpoint(&mut self, address: u32, on: bool) {
-        self.set_fetch_mark(address, marks::BREAK, on);
-    }
-
-    fn set_fetch_mark(&mut self, address: u32, mark: u8, on: bool) {
-        let code = self.code();
-        // In a banked space the address may have compiled code in a bank that is not selected.
-        let banked = self.state.map().paging()[code.index()].shift.is_some();
-        let marks = &mut self.marks[code.home(address)];
-        self.stale |= on && *marks & marks::ON_FETCH == 0 && (banked || *marks & marks::CODE != 0);
-        *marks = if on { *marks | mark } else { *marks & !mark };
-    }
-
-    /// Sets or clears a watch.
-    pub fn set_watch(&mut self, space: Space, address: u32, direction: Direction, on: bool) {
-        let mark = if direction == Direction::Read { marks::WATCH_READ } else { marks::WATCH_WRITE };
-        let marks = &mut self.marks[space.home(address)];
-        if on == (*marks & mark != 0) {
-            return;
-        }
-        *marks ^= mark;
-        self.stale |= on;
-        if self.cpu.register_cells().iter().any(|(own, cells)| *own == space && cells.contains(&space.wrap(address))) {
-            self.register_watches += if on { 1 } else { -1 };
-        }
-    }
-
-    /// Watches reads and writes of memory that only pointers lead to, or stops doing so. Some of a space must then
-    /// stay watched for good: compiled code goes on testing its pointers, and need not be dropped at each change.
-    pub fn watch_pointers(&mut self, space: Space, addresses: Range<u32>, on: bool) {
-        const BOTH: u8 = marks::WATCH_READ | marks::WATCH_WRITE;
-        let first = space.home(addresses.start);
-        for marks in &mut self.marks[first..first + addresses.len()] {
-            *marks = if on { *marks | BOTH } else { *marks & !BOTH };
-        }
-        self.stale |= on && self.pointers_watched >> space.index() & 1 == 0;
-        self.pointers_watched |= u32::from(on) << space.index();
-    }
-
     /// Puts the simulator interface on a cell, or takes it away.
     pub fn set_simif(&mut self, cell: Option<(Space, u32)>) {
         self.wiring_mut().simif.cell = cell;
@@ -616,42 +414,7 @@ impl Machine {
     }
 
     fn reclaim(&mut self) {
-        let mut claimed = Vec::new();
-        let mut claim = |space: Space, cells: Range<u32>, mark| {
-            claimed.push((space.home(cells.start)..space.home(cells.start) + cells.len(), mark));
-        };
-        self.state.board.claim(&mut claim);
-        let checks = &self.state.wiring.register_checks;
-        for (space, mut cells) in if checks.is_on { self.state.board.lacking() } else { Vec::new() } {
-            // An excused register is left to the hot paths.
-            let excused = checks.excused.iter().filter(|cell| cell.0 == space).map(|cell| cell.1);
-            while let Some(gap) = excused.clone().filter(|address| cells.contains(address)).min() {
-                claim(space, cells.start..gap, marks::DEVICE_READ | marks::DEVICE_WRITE);
-                cells.start = gap + 1;
-            }
-            claim(space, cells, marks::DEVICE_READ | marks::DEVICE_WRITE);
-        }
-        for &Banker { switch: (space, address), .. } in self.state.map().bankers() {
-            claim(space, address..address + 1, marks::DEVICE_WRITE);
-        }
-        for (_, window) in self.circuit().layout().windows() {
-            let mark = if window.direction == Direction::Read { marks::DEVICE_READ } else { marks::DEVICE_WRITE };
-            claim(window.space, window.addresses.clone(), mark);
-        }
-        if let Some((space, address)) = self.state.wiring.simif.cell {
-            claim(space, address..address + 1, marks::DEVICE_READ | marks::DEVICE_WRITE);
-        }
-        if claimed == self.claimed {
-            return;
-        }
-        self.stale |= claimed.iter().any(|(cells, mark)| self.marks[cells.clone()].iter().any(|old| mark & !old != 0));
-        for (cells, mark) in &self.claimed {
-            self.marks[cells.clone()].iter_mut().for_each(|marks| *marks &= !mark);
-        }
-        for (cells, mark) in &claimed {
-            self.marks[cells.clone()].iter_mut().for_each(|marks| *marks |= mark);
-        }
-        self.claimed = claimed;
+        self.stale |= self.claims.renew(&mut self.state, &mut self.marks);
     }
 }
 

@@ -49,10 +49,12 @@ impl Space {
     }
 
     /// The home of all its addresses.
+    #[inline(always)]
     pub const fn homes(self) -> Range<usize> {
         self.home as usize..self.end() as usize
     }
 
+    #[inline(always)]
     const fn end(self) -> u32 {
         self.home + self.size()
     }
@@ -124,8 +126,13 @@ impl Map {
     }
 
     /// Where `address` lies in the array.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, space: Space, address: u32) -> usize {
+        if self.flat { space.home(address) } else { self.look_up(space, address) }
+    }
+
+    #[inline]
+    fn look_up(&self, space: Space, address: u32) -> usize {
         let Some(shift) = self.paging[space.index()].shift else { return space.home(address) };
         let address = space.wrap(address);
         (self.pages[space.index()][(address >> shift) as usize] + (address & ((1 << shift) - 1))) as usize

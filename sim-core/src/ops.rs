@@ -116,6 +116,10 @@ pub trait Ops {
     /// Writes the low byte of `value`.
     fn store(&mut self, space: Space, address: impl Into<V<Self>>, value: impl Into<V<Self>>, access: Access);
 
+    /// Says that the rest of the instruction uses only one bit of the byte that it reads as data, and changes no
+    /// other. That lets an access to a pin that nothing listens to go past the board: see [`crate::PlainBits`].
+    fn concerns_bit(&mut self, bit: u32);
+
     /// Whether `condition` is not zero: the way for an instruction to branch on a value.
     fn holds(&mut self, condition: V<Self>) -> bool;
 

@@ -1,5 +1,7 @@
 //! A slice of a run, and the slow paths that either tier takes in one: to a device, a watch or a fault.
 
+use std::hint::cold_path;
+
 use crate::board::parts;
 use crate::{Access, Board, Bus, Clocks, Direction, Fault, Hit, Reading, Simif, Space, Stop, Tally, marks};
 
@@ -66,23 +68,35 @@ impl Slice {
         let (mut result, mut steady_until, mut pause) = (0, Clocks::ZERO, false);
         match detour {
             Detour::Load(space, address, access) => {
-                let reading = load(board, bus, space, address, access);
+                let reading = if is_for_board(bus, space, address, marks::on_load(access), marks::DEVICE_READ) {
+                    board.read(bus, space, address, access)
+                } else {
+                    load(board, bus, space, address, access)
+                };
                 (result, steady_until) = (reading.value.into(), reading.steady_until);
             }
             Detour::Store(space, address, value, access) => {
-                steady_until = store(board, bus, space, address, value, access);
+                if is_for_board(bus, space, address, marks::on_store(access), marks::DEVICE_WRITE) {
+                    board.write(bus, space, address, value);
+                } else {
+                    steady_until = store(board, bus, space, address, value, access);
+                }
             }
             Detour::Notify(what, value) => result = board.notify(bus, what, value),
             Detour::Fault(fault) => bus.fault(fault),
             Detour::Pause => (steady_until, pause) = (Clocks::NEVER, true),
         }
         let (due, in_interrupt) = board.status();
-        pause |= bus.wiring.is_pending();
         if in_interrupt != self.in_interrupt {
             self.turn(in_interrupt, bus.now);
             pause |= self.one_sided;
         }
-        self.end = self.end.min(if pause { bus.now } else { due.max(bus.now) }.0);
+        if pause | bus.wiring.is_pending() {
+            cold_path();
+            self.end = self.end.min(bus.now.0);
+        } else if due.0 < self.end {
+            self.end = self.end.min(due.max(bus.now).0);
+        }
         Served { result, steady_until, fuel: self.end.wrapping_sub(bus.now.0) as i64 }
     }
 
@@ -96,7 +110,14 @@ impl Slice {
     }
 }
 
+/// Whether an access concerns nothing but the board, as most do. It heeds the marks `heeded`.
 #[inline(always)]
+fn is_for_board(bus: &Bus, space: Space, address: u32, heeded: u8, device: u8) -> bool {
+    let home = space.homes().start + address as usize;
+    bus.marks.get(home).is_some_and(|marks| marks & heeded == device) && !bus.wiring.intercepted.contains(&home)
+}
+
+#[inline(never)]
 fn load(board: &mut dyn Board, bus: &mut Bus, space: Space, address: u32, access: Access) -> Reading {
     let marked = bus.marks[space.home(address)] & marks::on_load(access);
     let may_be_answered = marked & marks::WATCH_READ != 0 && access == Access::Data;
@@ -119,7 +140,7 @@ fn load(board: &mut dyn Board, bus: &mut Bus, space: Space, address: u32, access
 }
 
 /// Says until when repeating the store would change nothing.
-#[inline(always)]
+#[inline(never)]
 fn store(board: &mut dyn Board, bus: &mut Bus, space: Space, address: u32, value: u8, access: Access) -> Clocks {
     let marked = bus.marks[space.home(address)] & marks::on_store(access);
     if marked & marks::DEVICE_WRITE == 0 {

@@ -46,8 +46,9 @@ impl Goal {
     }
 
     /// Whether anything but time is limited.
+    #[inline]
     pub(crate) fn counts(&self) -> bool {
-        self.limits()[1..].iter().any(|&limit| limit != u64::MAX)
+        self.instructions & self.fetches & self.reads & self.writes & self.accesses != u64::MAX
     }
 
     /// For how many clocks instructions can start without passing a limit.
@@ -63,9 +64,14 @@ impl Goal {
     /// How often `pass` can be added with every limit still ahead; `None` if there is no end to it.
     #[inline]
     pub(crate) fn passes(&self, counters: &Counters, pass: &Counters) -> Option<u64> {
+        let fitting = |limit: u64, count: u64, step| {
+            limit.saturating_sub(count + 1).checked_div(step).filter(|_| limit != u64::MAX)
+        };
+        if !self.counts() {
+            return fitting(self.clocks.0, counters.clocks.0, pass.clocks.0);
+        }
         let (limits, counts, steps) = (self.limits(), measures(counters), measures(pass));
-        let limited = (0..if self.counts() { limits.len() } else { 1 }).filter(|&n| limits[n] != u64::MAX);
-        limited.filter_map(|n| limits[n].saturating_sub(counts[n] + 1).checked_div(steps[n])).min()
+        (0..limits.len()).filter_map(|n| fitting(limits[n], counts[n], steps[n])).min()
     }
 
     #[inline]

@@ -18,7 +18,7 @@ use self::sources::Sources;
 use self::timing::Timing;
 use self::unmodelled::Unmodelled;
 use crate::sfr::{ACC, B, PCON, PSW, RCAP2H, RCAP2L, SP, T2CON, T2MOD, TCON, TH0, TH1, TH2, TL0, TL1, TL2, TMOD};
-use crate::units::pin::MOST_UARTS;
+use crate::units::pin::{MOST_PORTS, MOST_UARTS};
 use crate::units::routing::Port;
 use crate::units::{self, KINDS, Placed, UnitList};
 
@@ -40,6 +40,8 @@ pub struct Chip {
     pub uarts: Vec<Layout>,
     pub mdu: Option<MduKind>,
     pub ports: &'static [Port],
+    /// The address of each port's latch, by its number.
+    latches: [Option<u8>; MOST_PORTS],
     pub units: UnitList,
     pub data_flash: Option<DataFlash>,
 }
@@ -101,13 +103,17 @@ impl Chip {
             uarts: Vec::new(),
             mdu: None,
             ports: &[],
+            latches: [None; _],
             units: UnitList::default(),
             data_flash: root.optional("data_flash")?.map(DataFlash::read).transpose()?,
         };
         chip.places.keep(&file.take_mentioned());
         chip.places.give(Owner::Power, [PCON]);
         chip.ports = units::place_routing(&mut chip.units, &root)?;
-        chip.ports.iter().for_each(|port| chip.places.give(Owner::Port(port.number as u8), [port.latch.index]));
+        for port in chip.ports {
+            chip.places.give(Owner::Port(port.number as u8), [port.latch.index]);
+            chip.latches[port.number] = Some(port.latch.index as u8);
+        }
         chip.read_units(root.get("units")?)?;
         for Placed { unit, fields, .. } in &chip.units.placed {
             fields.iter().for_each(|&field| chip.places.show_to_unit(field, unit.changes(field.index)));
@@ -118,8 +124,9 @@ impl Chip {
     }
 
     /// The address of a port's latch, if the chip has the port.
+    #[inline]
     pub fn latch(&self, port: usize) -> Option<u32> {
-        self.ports.iter().find(|it| it.number == port).map(|it| it.latch.index)
+        self.latches[port % MOST_PORTS].map(u32::from)
     }
 
     /// How many ports there are up to its last. Scripts know at least four on any chip.

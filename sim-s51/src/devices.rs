@@ -9,12 +9,13 @@ pub mod interrupts;
 pub mod mdu;
 mod pins;
 pub mod ports;
+mod registers;
 pub mod timer2;
 pub mod timers;
 pub mod uart;
 mod units;
 
-use blessim_core::chip::Formula;
+use blessim_core::chip::{Field, Formula};
 use blessim_core::{Bus, Clocks};
 
 use self::clock::Train;
@@ -25,11 +26,10 @@ use self::timer2::{RCLK, TCLK, TF2, Timer2};
 use self::timers::{Timers, UNIT_1, Units};
 use self::uart::Uart;
 use crate::chip::Chip;
-use crate::chip::places::{Owner, Place};
 use crate::chip::serial::BaudSource;
 use crate::chip::sources::{Source, SourceSet, TIMER_0, TIMER_1, TIMER_2};
 use crate::cpu::SFR;
-use crate::sfr::{IDL, PCON, PD, Sfrs, T2CON, TCON, TMOD};
+use crate::sfr::{IDL, PCON, PD, Sfrs, T2CON, TCON};
 use crate::units::pin::MOST_UARTS;
 
 /// The devices that a script has taken the clock from.
@@ -108,7 +108,7 @@ impl Devices {
     }
 
     /// Follows any change: shows the controller the flags, and books what comes next.
-    #[inline]
+    #[inline(never)]
     pub fn settle(&mut self, now: Clocks, cause: Cause) {
         self.interrupts.note(self.chip, now, self.requests(), cause);
         self.book();
@@ -130,7 +130,7 @@ impl Devices {
     }
 
     /// The same, if only the timers and the interrupt controller have changed.
-    #[inline]
+    #[inline(always)]
     pub fn book_interrupts(&mut self) {
         let open = |source, at| if self.interrupts.open & source != 0 { at } else { Clocks::NEVER };
         let ([tf0, tf1], tf2) = (self.timers.flag_at, self.timer2.flag_at);
@@ -150,18 +150,20 @@ impl Devices {
     }
 
     /// Does what was booked for `now`, which is `next`.
-    #[inline]
+    #[inline(always)]
     pub fn happen(&mut self, bus: &mut Bus, now: Clocks) {
-        self.timers.happen(&mut self.sfr, now);
+        let has_flagged = self.timers.happen(&mut self.sfr, now);
         if self.timer2.flag_at <= now {
             self.flag_timer2(now);
         }
         if self.others_next <= now {
             return self.happen_to_others(bus, now);
         }
-        // Only TF0 and TF1 can be new. Each is four bits above its source's.
-        let requests = SourceSet::from(self.sfr[TCON] >> 4);
-        self.interrupts.set(self.chip, now, requests & (TIMER_0 | TIMER_1), requests, Cause::Hardware);
+        if has_flagged {
+            // Each of TF0 and TF1 is four bits above its source's.
+            let requests = SourceSet::from(self.sfr[TCON] >> 4);
+            self.interrupts.set(self.chip, now, requests & (TIMER_0 | TIMER_1), requests, Cause::Hardware);
+        }
         self.book_interrupts();
     }
 
@@ -179,6 +181,7 @@ impl Devices {
         self.settle(now, Cause::Hardware);
     }
 
+    #[inline]
     fn flag_timer2(&mut self, now: Clocks) {
         self.sfr[T2CON] |= TF2;
         self.timer2.flag_at = Clocks::NEVER;
@@ -186,7 +189,7 @@ impl Devices {
     }
 
     /// Changes what some of the counters of timers 0 and 1 depend on.
-    #[inline]
+    #[inline(always)]
     fn change_timers(&mut self, bus: &mut Bus, now: Clocks, units: Units, change: impl FnOnce(&mut Timers, &mut Sfrs)) {
         self.timers.sync(&mut self.sfr, now, units);
         change(&mut self.timers, &mut self.sfr);
@@ -275,101 +278,40 @@ impl Devices {
         self.interrupts.configure(self.chip, &self.sfr, awake);
     }
 
+    #[inline(never)]
     fn set_power(&mut self, bus: &mut Bus, pcon: u8) {
-        // Going into idle mode and out of it is common, and only the units that name its bit care.
         let changed = self.sfr[PCON] ^ pcon;
         if changed & !IDL != 0 {
             self.reclock(bus, |devices| devices.sfr[PCON] = pcon);
         }
         self.sfr[PCON] = pcon;
+        bus.set_register(SFR, PCON, pcon);
         let units = &self.chip.units;
         self.update_units(bus, bus.now, if changed & PD != 0 { units.all() } else { units.watchers(PCON) });
     }
 
-    /// A register at `now`, which is before `next`, and until when it stays so.
-    #[inline]
-    pub fn value(&mut self, bus: &mut Bus, now: Clocks, place: Place) -> (u8, Clocks) {
-        if !place.has_units {
-            return self.value_of_owner(bus, now, place.owner, place.index);
+    /// Writes PCON, and says whether the devices must then be settled.
+    #[inline(always)]
+    pub fn write_power(&mut self, bus: &mut Bus, pcon: u8) -> bool {
+        // Going into idle mode and out of it is common, and only the units that name its bit care.
+        let concerns_devices = (self.sfr[PCON] ^ pcon) & !IDL != 0 || self.chip.units.watchers(PCON) != 0;
+        if concerns_devices {
+            self.set_power(bus, pcon);
+        } else {
+            self.sfr[PCON] = pcon;
+            bus.set_register(SFR, PCON, pcon);
         }
-        self.sync_units(bus, now, self.chip.units.watchers(place.index));
-        let (value, until) = self.value_of_owner(bus, now, place.owner, place.index);
-        let (value, until_for_units) = self.units.value(&self.sfr, place.index, value);
-        (value, until.min(until_for_units))
-    }
-
-    #[inline]
-    fn value_of_owner(&mut self, bus: &mut Bus, now: Clocks, owner: Owner, address: u32) -> (u8, Clocks) {
-        let sfr = &mut self.sfr;
-        let until = match owner {
-            Owner::Port(port) => return self.pins(bus, now, port.into()),
-            Owner::Timers if address == TCON => self.timers.flag_at.into_iter().fold(Clocks::NEVER, Clocks::min),
-            Owner::Timers if address != TMOD => {
-                self.timers.sync(sfr, now, self.timers.disturbed(sfr, address, 0));
-                self.timers.steady_until(sfr, now, address)
-            }
-            Owner::Timer2 => {
-                self.timer2.sync(sfr, now);
-                self.timer2.steady_until(sfr, now, address).min(self.timer2.flag_at)
-            }
-            Owner::Uart(n) => {
-                let uart = &self.uarts[usize::from(n)];
-                return (if address == uart.layout.scon { uart.control(sfr) } else { sfr[address] }, uart.steady_until);
-            }
-            Owner::Mdu if let Some(mdu) = &mut self.mdu => return (mdu.value(sfr, now, address), mdu.done_at),
-            _ => Clocks::NEVER,
-        };
-        (sfr[address], until.min(self.ports.next))
-    }
-
-    /// Firmware or a script writes a register, now.
-    #[inline]
-    pub fn write(&mut self, bus: &mut Bus, owner: Owner, address: u32, value: u8) {
-        let now = bus.now;
-        match owner {
-            Owner::Port(port) => {
-                set_port(&mut self.ports.latches, port.into(), value);
-                // Bit-banging is common, and mostly on pins that no device looks at.
-                if !self.drive(bus) {
-                    return;
-                }
-            }
-            Owner::Power => self.set_power(bus, value),
-            Owner::Interrupts => {
-                let (changed, ea) = (std::mem::replace(&mut self.sfr[address], value) ^ value, self.chip.sources.ea);
-                if address == ea.index && changed & !ea.mask == 0 {
-                    self.interrupts.follow_ea(self.chip, &self.sfr);
-                } else {
-                    self.configure_interrupts();
-                }
-                // Firmware does this around every critical section, and it changes no flag.
-                if self.ports.next == Clocks::NEVER {
-                    return self.book_interrupts();
-                }
-            }
-            Owner::Timers => {
-                let units = self.timers.disturbed(&self.sfr, address, value);
-                self.change_timers(bus, now, units, |timers, sfr| timers.write(sfr, address, value));
-                if address == TCON {
-                    self.follow_levels(now);
-                }
-            }
-            Owner::Timer2 => self.change_timer2(bus, now, |sfr| sfr[address] = value),
-            Owner::Uart(n) => {
-                self.wire_uart(bus, n.into());
-                self.change_uart(bus, n.into(), |uart, sfr, bus| uart.write(sfr, bus, address, value));
-            }
-            Owner::Mdu if let Some(mdu) = &mut self.mdu => mdu.write(&mut self.sfr, now, address, value),
-            _ => self.sfr[address] = value,
-        }
-        self.settle(now, Cause::Software);
+        concerns_devices
     }
 
     /// Polls at the end of an instruction, and gives the source of the interrupt that is taken.
-    #[inline]
+    #[inline(always)]
     pub fn take_interrupt(&mut self, bus: &mut Bus) -> Option<&'static Source> {
+        let was_wanted = self.interrupts.is_wanted();
         let Some(bit) = self.interrupts.take(self.chip, bus.now, bus.pc) else {
-            self.book_interrupts();
+            if was_wanted {
+                self.book_interrupts();
+            }
             return None;
         };
         let source = self.chip.sources.get(bit);
@@ -378,7 +320,7 @@ impl Devices {
     }
 
     /// A handler begins. The hardware clears some flags, and wakes the CPU.
-    #[inline]
+    #[inline(always)]
     pub fn acknowledge(&mut self, bus: &mut Bus, source: &Source) {
         let now = bus.now;
         let cleared = if source.clears_if.holds(&self.sfr) { &source.clears[..] } else { &[] };
@@ -390,19 +332,21 @@ impl Devices {
                 self.timers.book(&self.sfr, now);
                 self.interrupts.set(self.chip, now, source.bit, 0, Cause::Hardware);
             }
-            _ => {
-                let watchers = cleared.iter().fold(0, |set, flag| set | self.chip.units.watchers(flag.index));
-                self.sync_units(bus, now, watchers);
-                cleared.iter().for_each(|flag| flag.put(&mut self.sfr, false));
-                self.update_units(bus, now, watchers);
-                self.settle(now, Cause::Hardware);
-            }
+            _ => self.clear_flags(bus, cleared),
         }
-        if self.sfr.has(PCON, IDL | PD) {
-            self.set_power(bus, self.sfr[PCON] & !(IDL | PD));
+        if self.sfr.has(PCON, IDL | PD) && self.write_power(bus, self.sfr[PCON] & !(IDL | PD)) {
             self.settle(now, Cause::Hardware);
         } else {
             self.book_interrupts();
         }
+    }
+
+    #[inline(never)]
+    fn clear_flags(&mut self, bus: &mut Bus, flags: &[Field]) {
+        let watchers = flags.iter().fold(0, |set, flag| set | self.chip.units.watchers(flag.index));
+        self.sync_units(bus, bus.now, watchers);
+        flags.iter().for_each(|flag| flag.put(&mut self.sfr, false));
+        self.update_units(bus, bus.now, watchers);
+        self.settle(bus.now, Cause::Hardware);
     }
 }

@@ -60,6 +60,7 @@ impl<const PLAIN: bool> Isa for Mcs51<PLAIN> {
     }
 
     /// The hardware's own LCALL to the vector.
+    #[inline(always)]
     fn interrupt<M: Ops>(&self, m: &mut M, vector: u32) {
         m.charge(self.chip.timing.interrupt.into());
         call(m, vector);

@@ -128,6 +128,7 @@ impl<M: Ops, const PLAIN: bool> Cpu<'_, M, PLAIN> {
             Operand::Direct(n) => direct(self.m, self.tail.byte(n), access),
             Operand::Bit(n) | Operand::NotBit(n) => {
                 let (address, bit) = locate_bit(self.tail.byte(n));
+                self.m.concerns_bit(bit);
                 direct(self.m, address, access).bit(bit) ^ u32::from(matches!(operand, Operand::NotBit(_)))
             }
             Operand::At(n) => {
@@ -185,6 +186,7 @@ impl<M: Ops, const PLAIN: bool> Cpu<'_, M, PLAIN> {
     #[inline(always)]
     fn modify_bit(&mut self, n: u8, change: impl FnOnce(V<M>) -> V<M>) {
         let (address, bit) = locate_bit(self.tail.byte(n));
+        self.m.concerns_bit(bit);
         let byte = direct(self.m, address, Access::Latch);
         set_direct(self.m, address, byte & !(1 << bit) | change(byte.bit(bit)) << bit);
     }

@@ -13,8 +13,8 @@ use blessim_core::circuit::ChipPort;
 use blessim_core::forecast::Forecast;
 use blessim_core::marks::{DEVICE_READ, DEVICE_WRITE};
 use blessim_core::{
-    Access, Action, AreaInfo, Board, Bus, Cell, Clocks, Driver, Fault, Hardware, Name, Output, Reading, Register, Regs,
-    Space, Stimulus,
+    Access, Action, AreaInfo, Board, Bus, Cell, Clocks, Driver, Fault, Hardware, Name, Output, PlainBits, Reading,
+    Register, Regs, Space, Stimulus,
 };
 
 use self::cells::Contents;
@@ -25,8 +25,8 @@ use crate::cpu::{MASK, Notice, REQUESTED, ROM, SP_LOWEST};
 use crate::device::{ResetCause, Unit};
 use crate::memory::{CPU_PAGE, IO_PAGE, REMAP_OPTION, WAIT_STATE_OPTION, WATCHDOG_OPTION};
 use crate::peripherals::Peripherals;
-use crate::peripherals::ports::IDR;
-use crate::pins::{PORT_NAMES, in_port};
+use crate::peripherals::ports::{IDR, ODR};
+use crate::pins::{PORT_NAMES, in_port, of_port};
 use crate::registers;
 use crate::skips::is_skip;
 
@@ -66,6 +66,7 @@ impl BoardStm8 {
     /// Works through what has happened up to now.
     #[inline]
     fn catch_up(&mut self, bus: &mut Bus) {
+        self.on_chip.peripherals.read_latches(bus);
         let now = self.on_chip.peripherals.tick(bus.now);
         while let outside = self.on_chip.peripherals.tick(self.observe_at.min(self.stimulus_at()))
             && let moment = self.on_chip.peripherals.next.min(outside)
@@ -176,6 +177,10 @@ impl Board for BoardStm8 {
         }
     }
 
+    fn plain_bits(&self) -> Vec<(Space, u32, PlainBits)> {
+        (0..self.chip.package.ports).map(|port| (ROM, Chip::port_register(port, ODR), PlainBits::ALL)).collect()
+    }
+
     fn read(&mut self, bus: &mut Bus, _: Space, address: u32, _: Access) -> Reading {
         match self.chip.owner(address) {
             None | Some(Owner::Missing) if is_skip(bus.pc, |at| bus.get(ROM, at)) => Reading::steady(0),
@@ -224,6 +229,8 @@ impl Board for BoardStm8 {
             let is_devices = |cell: &Cell| board.driver(bus, *cell) != Driver::Cpu;
             let wanted: Vec<_> = bus.wiring.observed.iter().copied().filter(is_devices).collect();
             if !wanted.iter().eq(board.observed.iter().map(|(cell, _)| cell)) {
+                let ports = wanted.iter().filter_map(|&cell| Contents::of(board.chip, cell).port_of_latch());
+                board.on_chip.peripherals.heed(bus, ports.fold(0, |pins, port| pins | of_port(port, 0xff)));
                 let seen = wanted
                     .into_iter()
                     .map(|cell| (cell, board.on_chip.look(bus, Contents::of(board.chip, cell), cell).0));
@@ -308,6 +315,11 @@ impl Board for BoardStm8 {
             Contents::Memory(_) | Contents::Cpu | Contents::Register(_, Owner::Cpu) => Driver::Cpu,
             _ => Driver::Device,
         }
+    }
+
+    fn forgets_writes(&self, _: Space, address: u32) -> bool {
+        let Some(Owner::Unit(unit, register)) = self.chip.owner(address) else { return false };
+        self.on_chip.peripherals.get(unit.into()).1.forgets(register.into())
     }
 
     fn forecast(&self) -> &dyn Forecast {

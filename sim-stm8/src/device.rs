@@ -30,6 +30,11 @@ pub trait Device: DynClone + Send + Sync {
     /// The firmware writes a register.
     fn write(&mut self, io: &mut Io, register: usize, value: u8);
 
+    /// Whether a register acts on what is written to it, and does not keep that.
+    fn forgets(&self, register: usize) -> bool {
+        false
+    }
+
     /// A script writes a register.
     fn poke(&mut self, io: &mut Io, register: usize, value: u8) {
         self.write(io, register, value);

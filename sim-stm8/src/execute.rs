@@ -95,6 +95,7 @@ pub fn execute<M: Ops>(m: &mut M, instruction: Instruction, start: u32, supply: 
             first.write(m, word, true);
         }
         Bset(bit) | Bres(bit) | Bcpl(bit) | Bccm(bit) => {
+            m.concerns_bit(bit.into());
             let (old, bit) = (first.read_to_modify(m), u32::from(bit));
             let value = match mnemonic {
                 Bset(_) => old | 1 << bit,

@@ -105,6 +105,7 @@ impl Isa for Stm8 {
         execute_anywhere(m, instruction, start);
     }
 
+    #[inline(always)]
     fn interrupt<M: Ops>(&self, m: &mut M, request: u32) {
         let Entry { irq, mask, wakes } = Entry::decode(request);
         m.charge(if wakes { 1 } else { STACKING.into() });

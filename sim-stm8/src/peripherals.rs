@@ -8,19 +8,21 @@ mod master_clock;
 pub mod ports;
 mod socket;
 
+use std::hint::cold_path;
+
 use blessim_core::{Bus, Clocks};
 
 use self::exti::Exti;
 use self::master_clock::MasterClock;
 pub use self::master_clock::Tick;
-use self::ports::{IDR, Ports};
+use self::ports::{IDR, ODR, Ports};
 pub use self::socket::Socket;
 use self::socket::Watched;
 use crate::chip::Chip;
 use crate::cpu::ROM;
 use crate::device::{Clock, Clocking, Device, Io, Outputs, Registers, System};
 use crate::memory::REMAP_OPTION;
-use crate::pins::{Pins, of_port};
+use crate::pins::{Pins, in_port, of_port};
 
 /// How often devices may answer one another's edges at one moment.
 const MOST_ROUNDS: usize = 16;
@@ -46,6 +48,8 @@ pub struct Peripherals {
     /// Whether the levels must be worked out again, and whether `watched` must.
     pins_are_stale: bool,
     watched_is_stale: bool,
+    /// The earliest `next` and `due` of the sockets and all their requests, unless a device has been called since.
+    of_sockets: Option<(Tick, Tick, u32)>,
     /// When something next happens, and when the CPU must next be stopped for it.
     pub next: Tick,
     pub due: Clocks,
@@ -81,6 +85,7 @@ impl Peripherals {
             edges_are_urgent: false,
             pins_are_stale: true,
             watched_is_stale: true,
+            of_sockets: None,
             next: Tick::NEVER,
             due: Clocks::NEVER,
             requests: 0,
@@ -167,9 +172,27 @@ impl Peripherals {
         device.advance(io);
         let result = f(device, io);
         let changes = socket.update(device, self.watched, &self.master, &bus.wiring.timebase);
-        self.pins_are_stale |= changes.outputs;
+        if changes.outputs {
+            self.follow_outputs();
+        }
         self.watched_is_stale |= changes.inputs;
+        self.of_sockets = None;
         result
+    }
+
+    /// Sums up what the devices do to the pins.
+    #[inline(never)]
+    fn follow_outputs(&mut self) {
+        let mut all = Outputs { taken: 0, low: 0, high: 0, analog: 0 };
+        for Socket { outputs: Outputs { taken, low, high, analog }, .. } in &self.sockets {
+            all = Outputs {
+                taken: all.taken | taken,
+                low: all.low | low,
+                high: all.high | high,
+                analog: all.analog | analog,
+            };
+        }
+        (self.ports.alternate, self.pins_are_stale) = (all, true);
     }
 
     fn advance_all(&mut self, bus: &mut Bus) {
@@ -196,7 +219,8 @@ impl Peripherals {
         let option = bus.get(ROM, REMAP_OPTION);
         self.sockets.iter_mut().for_each(|socket| socket.route(option));
         self.exti.tli = self.chip.package.tli.pin(option);
-        (self.pins_are_stale, self.watched_is_stale) = (true, true);
+        self.follow_outputs();
+        self.watched_is_stale = true;
         self.sync(bus);
     }
 
@@ -209,6 +233,25 @@ impl Peripherals {
         // A pin that becomes an output does not interrupt with its first edge.
         self.exti.enabled &= self.ports.interrupting();
         self.settle(bus);
+    }
+
+    /// Takes in what the firmware has written unseen to the ODR bits of pins that nothing follows.
+    #[inline]
+    pub fn read_latches(&mut self, bus: &mut Bus) {
+        let latches = self.ports.latches();
+        let cell = |bus: &Bus, port| bus.byte(ROM.home(Chip::port_register(port, ODR)));
+        if (0..self.chip.package.ports).zip(latches).any(|(port, latch)| cell(bus, port) != latch) {
+            cold_path();
+            (0..self.chip.package.ports).for_each(|port| self.ports.write(port, ODR, cell(bus, port)));
+            self.change_ports(bus, |_| {});
+        }
+    }
+
+    /// From now on each change of these pins' ODR bits is seen.
+    pub fn heed(&self, bus: &mut Bus, pins: Pins) {
+        for port in 0..self.chip.package.ports {
+            bus.heed(ROM, Chip::port_register(port, ODR), 0, in_port(pins, port));
+        }
     }
 
     /// Brings the pins of a port up to now, and says until when they stay as they are.
@@ -286,11 +329,13 @@ impl Peripherals {
             self.watch(bus);
         }
         let parts_due = if bus.wiring.circuit.is_empty() { Tick::NEVER } else { self.tick(bus.parts_due()) };
-        let (mut next, mut due, mut requests) = (parts_due, parts_due, self.exti.requests(self.ports.inputs()));
-        for socket in &self.sockets {
-            (next, due, requests) = (next.min(socket.next), due.min(socket.due), requests | socket.requests);
-        }
-        (self.next, self.requests) = (next, requests);
+        let (next, due, requests) = *self.of_sockets.get_or_insert_with(|| {
+            self.sockets.iter().fold((Tick::NEVER, Tick::NEVER, 0), |(next, due, requests), socket| {
+                (next.min(socket.next), due.min(socket.due), requests | socket.requests)
+            })
+        });
+        let (next, due) = (next.min(parts_due), due.min(parts_due));
+        (self.next, self.requests) = (next, requests | self.exti.requests(self.ports.inputs()));
         self.due = self.cycle(if self.edges_are_urgent { next } else { due });
     }
 
@@ -299,16 +344,6 @@ impl Peripherals {
             if !std::mem::take(&mut self.pins_are_stale) {
                 return;
             }
-            let mut all = Outputs { taken: 0, low: 0, high: 0, analog: 0 };
-            for Socket { outputs: Outputs { taken, low, high, analog }, .. } in &self.sockets {
-                all = Outputs {
-                    taken: all.taken | taken,
-                    low: all.low | low,
-                    high: all.high | high,
-                    analog: all.analog | analog,
-                };
-            }
-            self.ports.alternate = all;
             let wiring = &mut *bus.wiring;
             let inputs = self.ports.drive(&mut wiring.circuit, || self.master.time(self.now, &wiring.timebase));
             self.take_inputs(bus, inputs);
@@ -348,6 +383,7 @@ impl Peripherals {
         self.exti.enabled = self.ports.interrupting();
         let (hears, by_devices) = self.sockets.iter().fold((0, 0), |all, it| (all.0 | it.hears, all.1 | it.follows));
         self.watched = Watched { by_others: self.ports.wired | self.exti.enabled, by_devices };
+        self.heed(bus, self.ports.wired | by_devices);
         self.edges_are_urgent = (hears | self.exti.enabled) & (self.ports.wired | self.ports.alternate.taken) != 0;
         self.advance_all(bus);
         self.watched_is_stale = false;

@@ -16,6 +16,19 @@ pub enum Budget {
     Accesses(u64),
 }
 
+impl Budget {
+    fn goal(self, machine: &Machine) -> Goal {
+        let now = machine.counters();
+        let mut goal = Goal { leave_breakpoint: true, ..Goal::until(now.clocks + Clocks(100_000)) };
+        match self {
+            Budget::Clocks(n) => goal.clocks = now.clocks + Clocks(n),
+            Budget::Instructions(n) => goal.instructions = now.instructions + n,
+            Budget::Accesses(n) => goal.accesses = now.accesses() + n,
+        }
+        goal
+    }
+}
+
 /// Budgets from less than an instruction to some thousands of clocks.
 pub fn budget() -> impl Strategy<Value = Budget> {
     prop_oneof![
@@ -63,15 +76,18 @@ impl Tiers {
         }
     }
 
+    /// Runs both and a third machine, and asserts that its firmware has done the same.
+    pub fn run_beside(&mut self, other: &mut Machine, budget: Budget) {
+        let stops = other.run(&budget.goal(other));
+        assert_eq!(stops, self.run(budget));
+        let (a, b) = (self.interpreted.state(), other.state());
+        assert_eq!((a.pc, a.counters, a.regs), (b.pc, b.counters, b.regs));
+        assert!(a.bytes() == b.bytes(), "memory differs, with the program counter at {:#x}", a.pc);
+    }
+
     /// Runs both to the end of the budget or the first stop, and asserts that they are alike.
     pub fn run(&mut self, budget: Budget) -> Vec<Stop> {
-        let now = self.interpreted.counters();
-        let mut goal = Goal { leave_breakpoint: true, ..Goal::until(now.clocks + Clocks(100_000)) };
-        match budget {
-            Budget::Clocks(n) => goal.clocks = now.clocks + Clocks(n),
-            Budget::Instructions(n) => goal.instructions = now.instructions + n,
-            Budget::Accesses(n) => goal.accesses = now.accesses() + n,
-        }
+        let goal = budget.goal(&self.interpreted);
         let stops = self.interpreted.run(&goal);
         assert_eq!(stops, self.compiled.run(&goal));
         assert_eq!(self.statistics.failed.get(), 0, "a region could not be compiled");

@@ -17,101 +17,19 @@ pub struct Z80<const CHIP: usize>;
 impl<const CHIP: usize> Z80<CHIP> {
     pub const CHIP: Chip = Chip::from_repr(CHIP).unwrap();
     const PAGES: &'static Pages = &decode::pages(Self::CHIP);
-}
+    /// For each page, the instructions that have an arm in the fast interpreter.
+    const COMMON: &'static [[Option<Instruction>; 256]; 5] = &[
+        common(Self::CHIP, Self::PAGES, Page::Main),
+        common(Self::CHIP, Self::PAGES, Page::Bits),
+        common(Self::CHIP, Self::PAGES, Page::Extended),
+        common(Self::CHIP, Self::PAGES, Page::Indexed),
+        common(Self::CHIP, Self::PAGES, Page::IndexedBits),
+    ];
 
-/// Whether the fast interpreter has an arm for an instruction after a prefix. These are the ones
-/// that compilers use.
-const fn is_common(page: Page, opcode: usize) -> Option<Instruction> {
-    use Mnemonic::*;
-    let instruction = Z80::<0>::PAGES[page as usize][opcode];
-    let common = match page {
-        Page::Extended => matches!(instruction.mnemonic, Adc16 | Sbc16 | Ld16 | Ldi | Ldir) || opcode == 0x44,
-        Page::Indexed => instruction.has(Operand::Index) || instruction.has(Operand::AtIndex),
-        Page::IndexedBits => opcode & 7 == 6,
-        Page::Main | Page::Bits => !instruction.is_prefix(),
-    };
-    if common { Some(instruction) } else { None }
-}
-
-const fn common(page: Page) -> [Option<Instruction>; 256] {
-    let (mut table, mut opcode) = ([None; 256], 0);
-    while opcode < 256 {
-        table[opcode] = is_common(page, opcode);
-        opcode += 1;
-    }
-    table
-}
-
-/// Fetches an opcode of one page. If it is common, this runs it and returns from the caller.
-macro_rules! dispatch {
-    ($m:ident, $opened:ident, $page:expr) => {{
-        const COMMON: [Option<Instruction>; 256] = common($page);
-        let opcode = $m.fetch();
-        specialise!(COMMON, opcode, |common| if let Some(instruction) = common {
-            let fetched = close($m, $page, instruction, $opened.index, $opened.displacement);
-            return execute($m, Chip::Z80, instruction, fetched);
-        });
-        $opened.instruction = Z80::<0>::PAGES[$page as usize][usize::from(opcode)];
-    }};
-}
-
-#[inline(always)]
-fn close<M: Ops>(m: &mut M, page: Page, instruction: Instruction, index: Reg, displacement: u32) -> Fetched {
-    Opened { page, instruction, index, displacement, overruled: 0 }.close(
-        #[inline(always)]
-        || m.fetch(),
-    )
-}
-
-/// The plain Z80's step, with an arm for each common instruction.
-#[inline(always)]
-fn step_z80<M: Ops>(m: &mut M) {
-    let mut opened = Opened::first(Instruction::plain(Mnemonic::Nop));
-    dispatch!(m, opened, Page::Main);
-    opened.turn(|| 0);
-    match opened.page {
-        Page::Bits => dispatch!(m, opened, Page::Bits),
-        Page::Extended => dispatch!(m, opened, Page::Extended),
-        _ => {
-            dispatch!(m, opened, Page::Indexed);
-            if opened.instruction.mnemonic == Mnemonic::Cb {
-                let displacement = m.fetch();
-                opened.turn(|| displacement);
-                dispatch!(m, opened, Page::IndexedBits);
-            }
-        }
-    }
-    let (instruction, fetched) = opened.finish(
-        Z80::<0>::PAGES,
-        #[inline(always)]
-        || m.fetch(),
-    );
-    execute(m, Chip::Z80, instruction, fetched);
-}
-
-impl<const CHIP: usize> Isa for Z80<CHIP> {
-    const SPACES: &'static [Space] = match Self::CHIP {
-        Chip::Z180 => &[INPUTS, OUTPUTS, DECODING, ROM, BEYOND],
-        Chip::Z80n => &[INPUTS, OUTPUTS, DECODING, ROM, NEXTREG],
-        Chip::Ez80 => &[INPUTS, OUTPUTS, DECODING, ROM, FAR_PAGES],
-        _ => &[INPUTS, OUTPUTS, DECODING, ROM],
-    };
-    const CODE: Space = ROM;
-    /// See [`crate::ports`].
-    const REGISTER_CELLS: &'static [(Space, Range<u32>)] =
-        &[(INPUTS, 0..0x10000), (OUTPUTS, 0..0x10000), (DECODING, 0..0x200)];
-    const TICKING: &'static [Reg] = &[REFRESH];
-    const CYCLE: u32 = if matches!(Self::CHIP, Chip::Sm83) { 4 } else { 1 };
-
-    fn pace(&self) -> Pace {
-        // The Z180 skips the last byte of a jump that it does not take, which still counts as fetched.
-        let [instruction, access] = [timing::PREFIX, [3, 2, 1, 4]].map(|row| timing::of(Self::CHIP, row).into());
-        Pace { instruction, access, burst: 1 }
-    }
-
+    /// Fetches the rest of any instruction, and runs it.
     #[inline(always)]
-    fn step<M: Ops>(&self, m: &mut M) {
-        let (instruction, fetched) = decode::fetch(
+    fn finish<M: Ops>(m: &mut M, opened: Opened) {
+        let (instruction, fetched) = opened.finish(
             Self::PAGES,
             #[inline(always)]
             || m.fetch(),
@@ -129,10 +47,105 @@ impl<const CHIP: usize> Isa for Z80<CHIP> {
         }
         execute(m, Self::CHIP, instruction, fetched);
     }
+}
+
+/// Whether a chip's fast interpreter has an arm for an instruction. After a prefix, these are the ones that compilers
+/// use. Each arm lengthens the build, so the derivatives have fewer.
+const fn is_common(chip: Chip, page: Page, opcode: usize, instruction: Instruction) -> bool {
+    use Mnemonic::*;
+    let (mnemonic, is_z80) = (instruction.mnemonic, matches!(chip, Chip::Z80));
+    let is_shift = matches!(mnemonic, Rl | Rr | Sla | Sra | Srl);
+    match page {
+        Page::Extended | Page::Indexed | Page::IndexedBits if matches!(chip, Chip::Sm83) => false,
+        _ if instruction.is_prefix() || matches!(mnemonic, Undefined | Unsupported | Suffixed) => false,
+        Page::Main => is_z80 || !matches!(mnemonic, Rst | Halt | Stop | Daa),
+        Page::Bits => is_z80 || is_shift || matches!(mnemonic, Bit) && instruction.number == 7,
+        Page::Extended => matches!(mnemonic, Adc16 | Sbc16 | Ld16 | Ldi | Ldir | Mlt | Mul | Lea) || opcode == 0x44,
+        Page::Indexed => instruction.has(Operand::Index) || instruction.has(Operand::AtIndex),
+        Page::IndexedBits => opcode & 7 == 6 && (is_z80 || is_shift || matches!(mnemonic, Bit)),
+    }
+}
+
+const fn common(chip: Chip, pages: &Pages, page: Page) -> [Option<Instruction>; 256] {
+    let (mut table, mut opcode) = ([None; 256], 0);
+    while opcode < 256 {
+        let instruction = pages[page as usize][opcode];
+        if is_common(chip, page, opcode, instruction) {
+            table[opcode] = Some(instruction);
+        }
+        opcode += 1;
+    }
+    table
+}
+
+/// Fetches an opcode of one page. If it is common, this runs it and returns from the caller.
+macro_rules! dispatch {
+    ($m:ident, $opened:ident, $page:expr) => {{
+        let opcode = $m.fetch();
+        specialise!(Self::COMMON[$page as usize], opcode, |common| if let Some(instruction) = common {
+            let fetched = close($m, $page, instruction, $opened.index, $opened.displacement);
+            return execute($m, Self::CHIP, instruction, fetched);
+        });
+        $opened.instruction = Self::PAGES[$page as usize][usize::from(opcode)];
+    }};
+}
+
+#[inline(always)]
+fn close<M: Ops>(m: &mut M, page: Page, instruction: Instruction, index: Reg, displacement: u32) -> Fetched {
+    Opened { page, instruction, index, displacement, overruled: 0 }.close(
+        #[inline(always)]
+        || m.fetch(),
+    )
+}
+
+impl<const CHIP: usize> Isa for Z80<CHIP> {
+    const SPACES: &'static [Space] = match Self::CHIP {
+        Chip::Z180 => &[INPUTS, OUTPUTS, DECODING, ROM, BEYOND],
+        Chip::Z80n => &[INPUTS, OUTPUTS, DECODING, ROM, NEXTREG],
+        Chip::Ez80 => &[INPUTS, OUTPUTS, DECODING, ROM, FAR_PAGES],
+        _ => &[INPUTS, OUTPUTS, DECODING, ROM],
+    };
+    const CODE: Space = ROM;
+    /// See [`crate::ports`].
+    const REGISTER_CELLS: &'static [(Space, Range<u32>)] =
+        &[(INPUTS, 0..0x10000), (OUTPUTS, 0..0x10000), (DECODING, 0..0x200)];
+    const TICKING: &'static [Reg] = &[REFRESH];
+    /// Mode 0 runs any instruction.
+    const HAS_SHORT_INTERRUPT: bool = false;
+    const CYCLE: u32 = if matches!(Self::CHIP, Chip::Sm83) { 4 } else { 1 };
+
+    fn pace(&self) -> Pace {
+        // The Z180 skips the last byte of a jump that it does not take, which still counts as fetched.
+        let [instruction, access] = [timing::PREFIX, [3, 2, 1, 4]].map(|row| timing::of(Self::CHIP, row).into());
+        Pace { instruction, access, burst: 1 }
+    }
+
+    #[inline(always)]
+    fn step<M: Ops>(&self, m: &mut M) {
+        let first = Self::PAGES[Page::Main as usize][usize::from(m.fetch())];
+        Self::finish(m, Opened::first(first));
+    }
 
     #[inline(always)]
     fn step_specialised<M: Ops>(&self, m: &mut M) {
-        if const { CHIP == Chip::Z80 as usize } { step_z80(m) } else { self.step(m) }
+        let mut opened = Opened::first(Instruction::plain(Mnemonic::Nop));
+        dispatch!(m, opened, Page::Main);
+        if opened.instruction.is_prefix() {
+            opened.turn(|| 0);
+            if const { CHIP == Chip::Sm83 as usize } || opened.page == Page::Bits {
+                dispatch!(m, opened, Page::Bits);
+            } else if opened.page == Page::Extended {
+                dispatch!(m, opened, Page::Extended);
+            } else {
+                dispatch!(m, opened, Page::Indexed);
+                if opened.instruction.mnemonic == Mnemonic::Cb {
+                    let displacement = m.fetch();
+                    opened.turn(|| displacement);
+                    dispatch!(m, opened, Page::IndexedBits);
+                }
+            }
+        }
+        Self::finish(m, opened);
     }
 
     fn interrupt<M: Ops>(&self, m: &mut M, request: u32) {

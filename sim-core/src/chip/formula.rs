@@ -46,6 +46,10 @@ pub struct Formula(Term);
 enum Term {
     Constant(i64),
     Field(Field),
+    /// Whether a field has a value. Conditions are mostly made of these, so they have a term of their own.
+    Equals(Field, i64),
+    /// `&&` or `||`, with the truth that ends it after its first operand.
+    Logical(bool, Box<[Formula; 2]>),
     Binary(Operator, Box<[Formula; 2]>),
     /// The condition, the value if it holds, and the value otherwise.
     Choice(Box<[Formula; 3]>),
@@ -81,6 +85,15 @@ impl Formula {
         if parser.rest.is_empty() { Ok(formula) } else { Err(parser.expected("an operator")) }
     }
 
+    fn combine(token: &str, operator: Operator, operands: [Self; 2]) -> Self {
+        Self(match (token, &operands[0].0, &operands[1].0) {
+            ("==", &Term::Field(field), &Term::Constant(value))
+            | ("!", &Term::Constant(value), &Term::Field(field)) => Term::Equals(field, value),
+            ("&&" | "||", ..) => Term::Logical(token == "||", Box::new(operands)),
+            _ => Term::Binary(operator, Box::new(operands)),
+        })
+    }
+
     /// Its value now.
     #[inline]
     pub fn value(&self, values: &Values) -> i64 {
@@ -96,6 +109,10 @@ impl Formula {
     fn calculate(&self, values: &Values) -> i64 {
         match &self.0 {
             Term::Constant(_) | Term::Field(_) => self.value(values),
+            Term::Equals(..) => self.holds(values).into(),
+            Term::Logical(last, terms) => {
+                (if terms[0].holds(values) == *last { *last } else { terms[1].holds(values) }).into()
+            }
             Term::Binary(operator, operands) => operator(operands[0].value(values), operands[1].value(values)),
             Term::Choice(terms) => terms[if terms[0].holds(values) { 1 } else { 2 }].value(values),
             Term::Table(terms) => {
@@ -108,15 +125,19 @@ impl Formula {
     /// Whether its value is not 0.
     #[inline]
     pub fn holds(&self, values: &Values) -> bool {
-        self.value(values) != 0
+        match &self.0 {
+            Term::Field(field) => field.is_set(values),
+            Term::Equals(field, value) => i64::from(field.get(values)) == *value,
+            _ => self.value(values) != 0,
+        }
     }
 
     /// The fields that it depends on.
     pub fn fields(&self) -> Vec<Field> {
         let terms = match &self.0 {
             Term::Constant(_) => return Vec::new(),
-            Term::Field(field) => return vec![*field],
-            Term::Binary(_, terms) => &terms[..],
+            Term::Field(field) | Term::Equals(field, _) => return vec![*field],
+            Term::Binary(_, terms) | Term::Logical(_, terms) => &terms[..],
             Term::Choice(terms) => &terms[..],
             Term::Table(terms) => terms,
         };
@@ -174,14 +195,14 @@ impl Parser<'_> {
             && precedence > least
         {
             self.take(token);
-            left = Formula(Term::Binary(operator, Box::new([left, self.binary(precedence)?])));
+            left = Formula::combine(token, operator, [left, self.binary(precedence)?]);
         }
         Ok(left)
     }
 
     fn operand(&mut self) -> Result<Formula, String> {
-        if let Some(&(_, left, operator)) = PREFIXES.iter().find(|(token, ..)| self.take(token)) {
-            Ok(Formula(Term::Binary(operator, Box::new([Formula::constant(left), self.nested(Self::operand)?]))))
+        if let Some(&(token, left, operator)) = PREFIXES.iter().find(|(token, ..)| self.take(token)) {
+            Ok(Formula::combine(token, operator, [Formula::constant(left), self.nested(Self::operand)?]))
         } else if self.take("(") {
             let inner = self.nested(Self::choice)?;
             self.require(")").map(|()| inner)
@@ -242,6 +263,7 @@ mod tests {
         check("10 - 4 - 3", Ok(3));
         check("!TWO || TWO >= 2 && ~0 == -1", Ok(1));
         check("0 ? 1 : TWO == 2 ? 0x10 : 3", Ok(16));
+        check("(TWO && 5) + (0 || TWO) + (!TWO && 1) + (TWO == 3 || 0) + !TWO", Ok(2));
         check("1 ? R.2:1 : 7", Ok(2));
         check("[12, 4, 2 * (20 + 4)][TWO] / 3", Ok(16));
     }

@@ -147,13 +147,13 @@ impl Io<'_> {
     /// Whether a wire is true, and something drives it so. A pin that the chip has let go of lights nothing.
     #[inline]
     pub fn is_on(&self, wire: Wire) -> bool {
-        self.is_high(wire) && self.floating & wire.nets() == 0
+        self.is_high(wire) && !wire.is_in(self.floating)
     }
 
     /// Whether a wire's level has just changed.
     #[inline]
     pub fn moved(&self, wire: Wire) -> bool {
-        self.changed & wire.nets() != 0
+        wire.is_in(self.changed)
     }
 
     /// A wire's level before the change that has just come.

@@ -36,7 +36,16 @@ impl Wire {
     /// Its net, as a set of one.
     #[inline]
     pub fn nets(self) -> Nets {
-        1 << self.net
+        let bit = Nets::from(1u64 << self.net % 64);
+        if self.net < 64 { bit } else { bit << 64 }
+    }
+
+    /// Whether its net is in a set.
+    #[inline]
+    pub fn is_in(self, nets: Nets) -> bool {
+        // A shift of 128 bits takes several of the host's instructions.
+        let half = if self.net < 64 { nets as u64 } else { (nets >> 64) as u64 };
+        half >> self.net % 64 & 1 != 0
     }
 
     /// The nets of several wires.
@@ -47,6 +56,6 @@ impl Wire {
     /// Its level at the part, when the nets in `high` are high.
     #[inline]
     pub fn is_high(self, high: Nets) -> bool {
-        (high & self.nets() != 0) != self.is_inverted
+        self.is_in(high) != self.is_inverted
     }
 }

@@ -31,7 +31,7 @@ impl Machine {
         (state.pc, state.regs, state.counters, state.at_reset) = (*pc, *regs, *counters, *at_reset);
         state.board = board.clone();
         state.shadow.clone_from(shadow);
-        state.wiring.clone_from(wiring);
+        state.wiring.restore(wiring);
         (state.wiring.reclaim, state.wiring.remapped) = (is_rewired, is_rewired);
         for page in pages.iter().map(|page| page * PAGE..bytes.len().min((page + 1) * PAGE)) {
             self.stale |= put_back(&mut state.bytes[page.clone()], &bytes[page.clone()], &self.marks[page]);

@@ -2,8 +2,9 @@
 
 use crate::backend::{Meter, Resume, Target};
 use crate::interpret::{Context, Journal, Outside};
+use crate::observe::Step;
 use crate::slice::Slice;
-use crate::{Action, Clocks, Cpu, Goal, Machine, State, Stop, Tally, marks};
+use crate::{Action, Clocks, Cpu, Goal, Hit, Machine, State, Stop, Tally, marks};
 
 /// A tally must hold a whole slice and one more instruction.
 const MOST_ACCESSES: u64 = Tally::LIMIT - 1024;
@@ -27,9 +28,9 @@ impl Machine {
             if room == 0 {
                 return Vec::new();
             }
-            let (mut due, mut in_interrupt) = self.state.board.status();
+            let (mut due, mut in_interrupt) = if begun && !asleep { self.state.board.status() } else { (now, false) };
             let mut request = None;
-            if !begun || asleep || now >= due {
+            if now >= due {
                 if !std::mem::replace(&mut begun, true) {
                     self.inspect(|board, bus| board.notice(bus));
                 }
@@ -113,7 +114,11 @@ impl Machine {
         let noted = recording || journal.is_some();
         loop {
             let mut resume = if recording { Resume::Once } else { Resume::ToEnd };
-            if !noted && let Some(backend) = &mut self.backend {
+            if !noted && self.backend.is_some() && self.is_at_a_mark() {
+                // No compiled code starts at a mark.
+                resume = Resume::ToEntry;
+            } else if !noted && let Some(backend) = &mut self.backend {
+                self.stale |= std::mem::take(&mut self.state.wiring.plain.has_shrunk);
                 // Done here, not between slices, so that no slice's length depends on the tier.
                 if self.stale || !self.state.wiring.overwritten.is_empty() {
                     backend.forget(&mut self.marks, &self.state.wiring.overwritten);
@@ -131,8 +136,7 @@ impl Machine {
                 }
             }
             let before = meter.tally;
-            let unwatched = self.register_watches == 0 && !noted && self.observation.is_none();
-            let fast = unwatched && self.state.map().is_flat();
+            let fast = !noted && self.is_unwatched_and_flat();
             let stop_at = marks::ON_FETCH | if resume == Resume::ToEntry { marks::ENTRY } else { 0 };
             let spare = if resume == Resume::Once { meter.fuel - 1 } else { 0 };
             self.with_spare(spare, meter, slice, journal.as_deref_mut(), |cpu, context| {
@@ -145,6 +149,12 @@ impl Machine {
                 return;
             }
         }
+    }
+
+    /// Whether the fast interpreter will do, if nothing is noted.
+    #[inline(always)]
+    fn is_unwatched_and_flat(&self) -> bool {
+        self.register_watches == 0 && self.observation.is_none() && self.state.map().is_flat()
     }
 
     #[inline(always)]
@@ -167,13 +177,52 @@ impl Machine {
         journal: Option<&mut Journal>,
         interpret: impl FnOnce(&dyn Cpu, Context),
     ) {
+        if self.record.is_some() || self.observation.is_some() {
+            return self.with_witnesses(spare, meter, slice, journal, interpret);
+        }
+        self.lend(spare, meter, slice, (journal, None), interpret);
+    }
+
+    /// The same, while there is a record to keep or an observer to show instructions to.
+    #[inline(never)]
+    fn with_witnesses(
+        &mut self,
+        spare: i64,
+        meter: &mut Meter,
+        slice: &mut Slice,
+        journal: Option<&mut Journal>,
+        interpret: impl FnOnce(&dyn Cpu, Context),
+    ) {
         let recording = self.is_recording();
         let start = if recording { self.linked_pc() } else { 0 };
-        let mut record = self.record.as_mut().filter(|_| recording);
-        let accesses = record.as_mut().map(|record| {
+        let mut accesses = self.record.as_mut().filter(|_| recording).map(|record| {
             record.path.push((start, record.accesses.len() as u32));
-            &mut record.accesses
+            std::mem::take(&mut record.accesses)
         });
+        let unseen = self.lend(spare, meter, slice, (journal, accesses.as_mut()), interpret);
+        if let (Some(step), Some(observation)) = (unseen, &mut self.observation) {
+            observation.show(step, &*self.cpu, &self.state);
+        }
+        if let (Some(accesses), Some(record)) = (accesses, &mut self.record) {
+            record.accesses = accesses;
+            if let Some(&(_, first)) = record.path.last().filter(|_| start >= self.code.size()) {
+                record.accesses[first as usize..].iter_mut().for_each(|hit| hit.pc = start);
+            }
+            let sp = self.cpu.stack_pointer(&self.state);
+            (record.lowest_sp, record.highest_sp) = (record.lowest_sp.min(sp), record.highest_sp.max(sp));
+        }
+    }
+
+    /// Calls the interpreter, and gives its last instruction if the observer must see that.
+    #[inline(always)]
+    fn lend(
+        &mut self,
+        spare: i64,
+        meter: &mut Meter,
+        slice: &mut Slice,
+        (journal, accesses): (Option<&mut Journal>, Option<&mut Vec<Hit>>),
+        interpret: impl FnOnce(&dyn Cpu, Context),
+    ) -> Option<Step> {
         let quiet = self.observation.as_ref().map(|observation| &observation.quiet);
         let State { pc, regs, bytes, map, board, wiring, .. } = &mut self.state;
         let outside = &mut Outside {
@@ -191,16 +240,7 @@ impl Machine {
         meter.fuel -= spare;
         interpret(&*self.cpu, Context { pc, regs, bytes, heat: &mut self.heat, meter, outside });
         meter.fuel += outside.spare;
-        if let (Some(step), Some(observation)) = (outside.unseen, &mut self.observation) {
-            observation.show(step, &*self.cpu, &self.state);
-        }
-        if let Some(record) = record {
-            if let Some(&(_, first)) = record.path.last().filter(|_| start >= self.code.size()) {
-                record.accesses[first as usize..].iter_mut().for_each(|hit| hit.pc = start);
-            }
-            let sp = self.cpu.stack_pointer(&self.state);
-            (record.lowest_sp, record.highest_sp) = (record.lowest_sp.min(sp), record.highest_sp.max(sp));
-        }
+        outside.unseen
     }
 
     #[inline]
@@ -214,12 +254,15 @@ impl Machine {
         if self.monitor.is_some() {
             return self.enter_monitored(request, meter, slice);
         }
-        self.with_spare(0, meter, slice, None, |cpu, context| cpu.interrupt(context, request));
+        let fast = self.record.is_none() && self.is_unwatched_and_flat();
+        self.with_spare(0, meter, slice, None, |cpu, context| {
+            if fast { cpu.interrupt_fast(context, request) } else { cpu.interrupt(context, request) }
+        });
         self.can_go_on(meter)
     }
 
     fn sleep(&mut self, step: u64, goal: &Goal) {
-        let due = self.state.board.due();
+        let (due, in_interrupt) = self.state.board.status();
         if due == Clocks::NEVER && (goal.stop_when_stuck || goal.clocks == Clocks::NEVER) {
             return self.state.wiring.stops.push(Stop::Halted);
         }
@@ -227,7 +270,7 @@ impl Machine {
         let span = Clocks((due.min(goal.clocks) - counters.clocks).0.max(1).next_multiple_of(step));
         counters.clocks += span;
         counters.asleep += span;
-        if self.state.board.in_interrupt() {
+        if in_interrupt {
             counters.in_interrupts += span;
         }
         self.inspect(|board, bus| board.slept(bus, span));

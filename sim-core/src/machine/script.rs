@@ -6,7 +6,7 @@ use super::Machine;
 use super::trace::Change;
 use crate::board::parts;
 use crate::circuit::{Act, Part};
-use crate::{Area, Cell, Time};
+use crate::{Area, Cell, Space, Time};
 
 impl Machine {
     /// Shows a part, with the present moment.
@@ -47,6 +47,11 @@ impl Machine {
     /// The same for anything that happens to these parts.
     pub fn await_parts(&mut self, numbers: &[usize]) {
         self.state.wiring.circuit.await_parts(numbers);
+    }
+
+    /// See [`crate::Board::forgets_writes`].
+    pub fn forgets_writes(&self, space: Space, address: u32) -> bool {
+        self.state.board.forgets_writes(space, address)
     }
 
     /// See [`crate::Board::vectors`].

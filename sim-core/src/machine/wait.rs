@@ -8,7 +8,7 @@
 use std::collections::HashSet;
 
 use crate::interpret::Journal;
-use crate::{Clocks, Counters, Goal, Machine, Pace, Regs, Stop, marks};
+use crate::{Clocks, Counters, Goal, Machine, Pace, Reg, Regs, Stop, marks};
 
 /// The length of a probe, in the shortest instructions. The first pass of a loop often changes a
 /// register, so a loop needs room for two.
@@ -21,7 +21,10 @@ const MOST_FAILURES: u32 = 4096;
 /// When to probe.
 #[derive(Default)]
 pub(crate) struct Waits {
-    journal: Journal,
+    /// Kept between probes, for its memory.
+    journal: Option<Box<Journal>>,
+    /// See [`crate::Isa::TICKING`].
+    ticking: &'static [Reg],
     /// Slices until the next probe, and between the last two.
     countdown: u32,
     pause: u32,
@@ -34,6 +37,10 @@ pub(crate) struct Waits {
 }
 
 impl Waits {
+    pub fn new(ticking: &'static [Reg]) -> Self {
+        Self { ticking, ..Self::default() }
+    }
+
     /// Whether the next slice is a probe, and how much of `fuel` it gets.
     #[inline]
     pub fn plan(&mut self, mark: u8, fuel: u64, pace: Pace) -> (bool, u64) {
@@ -63,13 +70,14 @@ impl Waits {
 
 impl Machine {
     /// Runs a probe within `fuel`. Says whether it ended in a jump to itself.
+    #[inline(never)]
     pub(crate) fn probe(&mut self, fuel: u64, (due, in_interrupt): (Clocks, bool), goal: &Goal) -> bool {
         let (head, end) = (self.state.pc, self.state.counters.clocks + Clocks(fuel));
         let home = self.code().home(head);
         let marked = self.marks[home] & marks::WAIT;
         // The mark ends each pass. No compiled code runs before it is taken off again.
         self.marks[home] |= marks::WAIT;
-        let mut journal = std::mem::take(&mut self.waits.journal);
+        let mut journal = self.waits.journal.take().unwrap_or_default();
         let (spun, waits) = loop {
             let (regs, counters) = (self.state.regs, self.state.counters);
             journal.stored.clear();
@@ -78,27 +86,29 @@ impl Machine {
             let spun = self.slice((end - counters.clocks).0, in_interrupt, |machine, meter, slice| {
                 machine.run_tiers(meter, slice, Some(&mut journal));
             });
-            let undisturbed = !self.state.wiring.is_pending() && self.state.board.status() == (due, in_interrupt);
-            let came_back = self.state.pc == head && undisturbed && self.marks[home] & marks::BREAK == 0;
+            let came_back = self.state.pc == head
+                && self.marks[home] & marks::BREAK == 0
+                && !self.state.wiring.is_pending()
+                && self.state.board.status() == (due, in_interrupt);
             if came_back && self.is_unchanged(&regs, &journal) && !(spun && goal.stop_at_self_jump) {
-                self.skip(&regs, self.state.counters - counters, journal.steady_until, goal);
+                self.skip(&regs, self.state.counters.since(counters), journal.steady_until, goal);
                 break (false, true);
             }
             if !came_back || spun || self.state.counters.clocks >= end {
                 break (spun, false);
             }
         };
-        self.waits.journal = journal;
+        self.waits.journal = Some(journal);
         self.marks[home] &= marked | !marks::WAIT;
         self.learn(head, waits);
         spun
     }
 
     fn is_unchanged(&self, before: &Regs, journal: &Journal) -> bool {
-        let mut regs = self.state.regs;
-        self.cpu.ticking().iter().for_each(|&reg| regs[reg] = before[reg]);
+        let mut changes: [u32; 32] = std::array::from_fn(|n| self.state.regs.0[n] ^ before.0[n]);
+        self.waits.ticking.iter().for_each(|reg| changes[usize::from(reg.0)] = 0);
         journal.steady_until != Clocks::ZERO
-            && regs == *before
+            && changes.into_iter().fold(0, |all, change| all | change) == 0
             && journal.stored.iter().all(|&(at, old)| self.state.bytes[at] == old)
     }
 
@@ -110,11 +120,11 @@ impl Machine {
         let Some(passes) = bounded.passes(&self.state.counters, &pass).filter(|_| !stuck) else {
             return self.state.wiring.stops.push(Stop::Stuck);
         };
-        if self.observation.as_ref().is_some_and(|observation| observation.insists) {
+        if passes == 0 || self.observation.as_ref().is_some_and(|observation| observation.insists) {
             return;
         }
-        self.state.counters = self.state.counters + pass * passes;
-        for &reg in self.cpu.ticking() {
+        self.state.counters.repeat(pass, passes);
+        for &reg in self.waits.ticking {
             let now = self.state.regs[reg];
             self.state.regs[reg] = now.wrapping_add(now.wrapping_sub(before[reg]).wrapping_mul(passes as u32));
         }

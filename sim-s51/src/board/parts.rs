@@ -42,6 +42,12 @@ impl PartsLink {
         devices.book();
     }
 
+    /// Whether anything is wired to one of these pins.
+    #[inline]
+    pub fn has_any(&self, pins: Pins) -> bool {
+        self.wired & pins != 0
+    }
+
     /// Passes on what has changed on either side by `now`, which the devices have been brought up to.
     #[inline(never)]
     pub fn follow(&mut self, devices: &mut Devices, bus: &mut Bus, now: Clocks) {
@@ -60,7 +66,7 @@ impl PartsLink {
     }
 
     /// The same, if nothing has changed but the latches of some pins of one port, on which no device has a say.
-    #[inline]
+    #[inline(always)]
     pub fn follow_latches(&mut self, devices: &mut Devices, bus: &mut Bus, port: usize, changed: Pins) {
         let changed = changed & self.wired & devices.ports.outside;
         if changed != 0 {
@@ -77,6 +83,7 @@ impl PartsLink {
         let levels = self.levels(&bus.wiring.circuit);
         if std::mem::replace(&mut devices.ports.from_parts, levels) != levels {
             let present = std::mem::replace(&mut bus.now, now);
+            devices.wire(bus, !levels);
             if devices.drive(bus) {
                 devices.book();
             }

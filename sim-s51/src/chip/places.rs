@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use blessim_core::Space;
 use blessim_core::chip::{Field, Registers};
 use blessim_core::marks::{DEVICE_READ, DEVICE_WRITE};
+use blessim_core::{PlainBits, Space};
 
 use crate::cpu::{SFR, XRAM};
 use crate::sfr::{ACC, B, DPH, DPL, PSW, SP, TMOD};
@@ -51,6 +51,8 @@ pub struct Place {
     /// Whether units must see the writes to it, and whether they may change it.
     pub has_units: bool,
     pub is_changed_by_units: bool,
+    /// The bits whose change concerns nothing but the owner. With none, no write is that simple.
+    pub simple_bits: u8,
 }
 
 impl Place {
@@ -65,7 +67,18 @@ impl Place {
         switch_bits: 0,
         has_units: false,
         is_changed_by_units: false,
+        simple_bits: 0,
     };
+
+    fn with_simple_bits(self) -> Self {
+        let special = self.read_only | self.clock_bits | self.mode_bits | self.switch_bits;
+        let simple_bits = match self.owner {
+            _ if self.has_units || self.index >= FIRST_WITHOUT_CELL => 0,
+            Owner::Port(_) if special != 0 => 0,
+            _ => !special,
+        };
+        Self { simple_bits, ..self }
+    }
 
     /// The accesses that the board must see.
     pub fn marks(self) -> u8 {
@@ -171,6 +184,7 @@ impl Places {
     pub(super) fn finish(&mut self, registers: &Registers) {
         // Instructions use these past any device, whatever a file says.
         self.give(Owner::Cpu, [SP, DPL, DPH, PSW, ACC, B]);
+        self.by_index.iter_mut().for_each(|place| *place = place.with_simple_bits());
         for register in registers.iter().filter(|register| !register.is_alias) {
             let Some(address) = register.address else { continue };
             if register.space == XRAM {
@@ -216,6 +230,18 @@ impl Places {
     pub fn in_xdata(&self, address: u32) -> Place {
         let found = self.in_xdata.binary_search_by_key(&address, |&(address, _)| address);
         found.map_or(Place::MEMORY, |n| self.at(self.in_xdata[n].1))
+    }
+
+    /// The bits that are plain memory until a device heeds them.
+    pub fn plain_bits(&self) -> Vec<(Space, u32, PlainBits)> {
+        let bits = |place: &Place| match place.owner {
+            _ if self.is_paged(place.index) => None,
+            Owner::Port(_) if place.simple_bits != 0 => Some(PlainBits::ALL),
+            // Waking clears bits in the cell too.
+            Owner::Power if !place.has_units => Some(PlainBits { written: 0, ..PlainBits::ALL }),
+            _ => None,
+        };
+        self.common_page().iter().filter_map(|place| Some((SFR, place.index, bits(place)?))).collect()
     }
 
     /// Names the cells whose accesses the board must see. `is_left_alone` can take an SFR out.

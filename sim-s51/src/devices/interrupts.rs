@@ -31,9 +31,9 @@ pub struct Service {
 
 #[derive(Clone)]
 pub struct Interrupts {
-    /// The requests that a poll sees in the machine cycle `cycle`, in the next, and from then on.
+    /// The requests that a poll sees in the machine cycle that ends at `cycle_end`, in the next, and from then on.
     polls: [SourceSet; 3],
-    cycle: u64,
+    cycle_end: u64,
     /// For each level, the sources that have it or a higher one, and whose own enable bits are set.
     at_least: [SourceSet; 5],
     /// The sources that EA does not mask, and those that it lets through now.
@@ -51,7 +51,7 @@ pub struct Interrupts {
 impl Interrupts {
     pub const RESET: Self = Self {
         polls: [0; 3],
-        cycle: 0,
+        cycle_end: 0,
         at_least: [0; 5],
         unmaskable: 0,
         allowed: 0,
@@ -87,28 +87,39 @@ impl Interrupts {
         self.open = self.at_least[8 - (active & 0xf).leading_zeros() as usize] & self.allowed;
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, chip: &Chip, now: Clocks) {
-        let cycle = periods(now + Clocks(u64::from(chip.cycle) - 1), chip.cycle);
-        match cycle - self.cycle {
-            0 => {}
-            1 => self.polls = [self.polls[1], self.polls[2], self.polls[2]],
-            _ => self.polls = [self.polls[2]; 3],
+        if now.0 <= self.cycle_end {
+            return;
         }
-        self.cycle = cycle;
+        let cycle = u64::from(chip.cycle);
+        if now.0 - self.cycle_end <= cycle {
+            self.polls[0] = self.polls[1];
+            self.cycle_end += cycle;
+        } else {
+            self.polls[0] = self.polls[2];
+            self.cycle_end = (periods(Clocks(now.0 - 1), chip.cycle) + 1) * cycle;
+        }
+        self.polls[1] = self.polls[2];
     }
 
     /// Says which sources have their flags set from `now` on.
     #[inline]
     pub fn note(&mut self, chip: &Chip, now: Clocks, requests: SourceSet, cause: Cause) {
-        let changed = requests ^ self.polls[2];
+        self.note_some(chip, now, !0, requests, cause);
+    }
+
+    /// The same for some sources.
+    #[inline]
+    pub fn note_some(&mut self, chip: &Chip, now: Clocks, sources: SourceSet, requests: SourceSet, cause: Cause) {
+        let changed = (requests ^ self.polls[2]) & sources;
         if changed != 0 {
             self.set(chip, now, changed, requests, cause);
         }
     }
 
     /// Sets the requests of `sources` as in `requests`.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, chip: &Chip, now: Clocks, sources: SourceSet, requests: SourceSet, cause: Cause) {
         self.advance(chip, now);
         for poll in &mut self.polls[cause as usize..] {
@@ -161,8 +172,17 @@ impl Interrupts {
     /// The first poll that sees a request which can be taken.
     #[inline]
     pub fn due(&self, chip: &Chip) -> Clocks {
-        let wanted = self.polls.iter().position(|poll| poll & self.open != 0);
-        wanted.map_or(Clocks::NEVER, |later| Clocks((self.cycle + later as u64) * u64::from(chip.cycle)))
+        if !self.is_wanted() {
+            return Clocks::NEVER;
+        }
+        let later = self.polls.iter().take_while(|&poll| poll & self.open == 0).count();
+        Clocks(self.cycle_end + later as u64 * u64::from(chip.cycle))
+    }
+
+    /// Whether there is such a poll.
+    #[inline]
+    pub fn is_wanted(&self) -> bool {
+        (self.polls[0] | self.polls[1] | self.polls[2]) & self.open != 0
     }
 
     #[inline]

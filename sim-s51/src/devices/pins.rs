@@ -50,7 +50,7 @@ impl Devices {
     }
 
     /// Writes a port's latch, if that moves only pins which no device looks at or drives. Gives those pins.
-    #[inline]
+    #[inline(always)]
     pub fn write_plain_pins(&mut self, port: usize, value: u8) -> Option<Pins> {
         let Ports { latches, taken_by_units, low_by_units, ref routes, next, .. } = self.ports;
         let changed = in_port(port, of_port(latches, port) ^ value);
@@ -96,17 +96,28 @@ impl Devices {
         }
     }
 
-    /// From now on accesses to the ports of these pins are seen, and their latches are kept here as well.
+    /// From now on a device or the outside world has a say in these pins, or depends on them.
     #[inline]
     pub fn wire(&mut self, bus: &mut Bus, pins: Pins) {
-        if pins & !self.ports.wired != 0 {
-            self.wire_more(bus, pins & !self.ports.wired);
+        if pins & !self.ports.tracked != 0 {
+            self.wire_more(bus, pins);
         }
     }
 
     #[cold]
     fn wire_more(&mut self, bus: &mut Bus, pins: Pins) {
-        for port in ports_of(pins) {
+        self.claim_ports(bus, pins);
+        self.heed(bus, pins, pins);
+        self.ports.tracked |= pins;
+    }
+
+    /// From now on the ports of these pins are marked as devices, and their latches are kept here as well.
+    pub(super) fn claim_ports(&mut self, bus: &mut Bus, pins: Pins) {
+        let new = pins & !self.ports.wired;
+        if new == 0 {
+            return;
+        }
+        for port in ports_of(new) {
             self.ports.wired |= in_port(port, 0xff);
             set_port(&mut self.ports.latches, port, self.chip.latch(port).map_or(0xff, |latch| bus.get(SFR, latch)));
         }
@@ -114,9 +125,39 @@ impl Devices {
         self.drive(bus);
     }
 
+    /// From now on these pins are no plain memory to reads, and those none to writes.
+    pub(super) fn heed(&mut self, bus: &mut Bus, read: Pins, written: Pins) {
+        self.read_latches(bus, read | written);
+        for port in ports_of(read | written) {
+            if let Some(latch) = self.chip.latch(port) {
+                bus.heed(SFR, latch, of_port(read, port), of_port(written, port));
+            }
+        }
+    }
+
+    /// Takes in what firmware has written unseen to the ports of these pins.
+    #[inline]
+    pub(super) fn read_latches(&mut self, bus: &mut Bus, pins: Pins) {
+        ports_of(pins & self.ports.wired & !self.ports.tracked).for_each(|port| self.read_latch(bus, port));
+    }
+
+    #[inline(always)]
+    fn read_latch(&mut self, bus: &mut Bus, port: usize) {
+        let changed = in_port(port, self.latch(bus, port) ^ of_port(self.ports.latches, port));
+        if changed != 0 {
+            self.ports.flip_unheeded(changed);
+            if changed & self.ports.heeded != 0 {
+                // They are the pins of a UART that is not in use yet.
+                self.follow_pins(bus);
+            }
+        }
+    }
+
+    /// A serial port is in use from now on.
     #[inline]
     pub fn wire_uart(&mut self, bus: &mut Bus, n: usize) {
         let [rxd, txd] = self.ports.routes.uarts[n];
+        self.ports.are_uarts_used[n] = true;
         self.wire(bus, rxd | txd);
     }
 
@@ -177,23 +218,32 @@ impl Devices {
     }
 
     /// The levels on a port's pins, and until when they stay so.
-    #[inline]
+    #[inline(always)]
     pub fn pins(&mut self, bus: &mut Bus, now: Clocks, port: usize) -> (u8, Clocks) {
         if !self.ports.is_wired(port) {
             return (self.latch(bus, port), Clocks::NEVER);
         }
+        self.read_latch(bus, port);
         let (low, until) = self.outputs(bus, now, in_port(port, 0xff));
         (of_port(self.ports.levels & !low & !self.ports.routes.analog, port), until.min(self.ports.next))
     }
 
+    #[inline]
     pub fn latch(&self, bus: &Bus, port: usize) -> u8 {
-        let in_cell = self.chip.latch(port).filter(|_| !self.ports.is_wired(port));
-        in_cell.map_or(of_port(self.ports.latches, port), |latch| bus.get(SFR, latch))
+        self.chip.latch(port).map_or(of_port(self.ports.latches, port), |latch| bus.get(SFR, latch))
     }
 
     /// The pins that the chip or a serial line pulls low, which is up to date for `pins`, and until when those stay so.
-    #[inline]
+    #[inline(always)]
     pub fn outputs(&mut self, bus: &mut Bus, now: Clocks, pins: Pins) -> (Pins, Clocks) {
+        if (self.units.sum.drives | self.ports.of_devices) & pins == 0 {
+            return (self.ports.pulled_low(), Clocks::NEVER);
+        }
+        self.outputs_of_devices(bus, now, pins)
+    }
+
+    #[inline(never)]
+    fn outputs_of_devices(&mut self, bus: &mut Bus, now: Clocks, pins: Pins) -> (Pins, Clocks) {
         if self.units.pins_until(pins) <= now {
             self.update_units(bus, now, self.units.those(|plan| plan.drives & pins != 0 && plan.pins_until <= now));
             self.book();

@@ -5,7 +5,7 @@
 
 use blessim_core::Clocks;
 
-use crate::units::pin::{Pins, Routes, in_port, of_port};
+use crate::units::pin::{MOST_UARTS, Pins, Routes, in_port, of_port};
 
 /// The inputs of the 8051's own devices, in the order of [`Routes::signals`].
 pub type Inputs = u8;
@@ -18,7 +18,7 @@ pub const T0: Inputs = 0x10;
 
 #[derive(Clone)]
 pub struct Ports {
-    /// The latches of the ports that are `wired`. The others are only in their cells.
+    /// The latches of the ports that are `wired`. Those of pins that nothing heeds may be behind their cells.
     pub latches: Pins,
     /// What the outside world drives.
     pub outside: Pins,
@@ -33,6 +33,12 @@ pub struct Ports {
     pub levels: Pins,
     /// The ports on which anything but the CPU depends, so that accesses to them must be seen.
     pub wired: Pins,
+    /// Pins among those whose every access is known to reach the board.
+    pub tracked: Pins,
+    /// The serial ports that firmware or a line has used. The pins of the others are plain memory.
+    pub are_uarts_used: [bool; MOST_UARTS],
+    /// The pins that a UART may pull low, or timer 2 once it has used its pins.
+    pub of_devices: Pins,
     /// The inputs that a device samples.
     pub listened: Inputs,
     /// Their last sample. All others are high.
@@ -60,6 +66,9 @@ impl Default for Ports {
             routes: Routes::default(),
             levels: !0,
             wired: 0,
+            tracked: 0,
+            are_uarts_used: [false; _],
+            of_devices: 0,
             listened: 0,
             sampled: !0,
             edges: 0,
@@ -81,8 +90,8 @@ pub fn set_port(pins: &mut Pins, port: usize, byte: u8) {
 impl Ports {
     /// The state after a reset, which leaves the outside world alone.
     pub fn reset(&self) -> Self {
-        let Self { outside, from_parts, wired, .. } = *self;
-        Self { outside, from_parts, wired, levels: outside & from_parts, ..Self::default() }
+        let Self { outside, from_parts, wired, tracked, are_uarts_used, .. } = *self;
+        Self { outside, from_parts, wired, tracked, are_uarts_used, levels: outside & from_parts, ..Self::default() }
     }
 
     #[inline]
@@ -106,6 +115,18 @@ impl Ports {
     pub fn work_out_levels(&mut self) -> Pins {
         let levels = !self.low_by_latches() & self.outside & self.from_parts;
         std::mem::replace(&mut self.levels, levels) ^ levels
+    }
+
+    /// Flips latches that no device has needed to follow. T0 and T1 are not counted then, and make no edges.
+    #[inline]
+    pub fn flip_unheeded(&mut self, pins: Pins) {
+        self.latches ^= pins;
+        self.levels = self.levels & !pins | !self.low_by_latches() & self.outside & self.from_parts & pins;
+        for (pin, input) in [(self.routes.signals[4], T0), (self.routes.signals[5], T0 << 1)] {
+            if pins & pin != 0 {
+                self.sampled = self.sampled & !input | if self.levels & pin != 0 { input } else { 0 };
+            }
+        }
     }
 
     /// The pins of some inputs.
@@ -136,5 +157,6 @@ impl Ports {
         self.sampled_for_units = self.sampled_for_units & !new | self.levels & new;
         let of_uarts = self.routes.uarts.as_flattened().iter().fold(0, |all, pin| all | pin);
         self.heeded = self.pins_of(self.listened & !(3 * T0)) | for_units | of_uarts;
+        self.of_devices = of_uarts | self.pins_of(self.listened & T2);
     }
 }

@@ -123,6 +123,18 @@ impl Timer2 {
         self.flag_at = if flags { self.counter.overflows.next } else { Clocks::NEVER };
     }
 
+    /// Clears TF2, if the count is all that depends on the overflows. Says whether it has.
+    #[inline]
+    pub fn clear_flag(&mut self, sfr: &mut Sfrs, now: Clocks) -> bool {
+        let only_counts = !sfr.has(T2CON, RCLK | TCLK) && !sfr.has(T2MOD, T2OE | DCEN);
+        if only_counts {
+            sfr[T2CON] &= !TF2;
+            self.counter.overflows.pass(now);
+            self.flag_at = self.counter.overflows.next;
+        }
+        only_counts
+    }
+
     /// Counts an edge on T2, and says whether the timer overflowed.
     pub fn count_edge(&mut self, sfr: &mut Sfrs, now: Clocks) -> bool {
         if sfr[T2CON] & (TR2 | COUNTS_PIN) != TR2 | COUNTS_PIN || self.tick == 0 {

@@ -60,7 +60,13 @@ pub fn control(sfr: &Sfrs, timer: usize) -> u8 {
 /// The pins whose falling edges the timers count.
 #[inline]
 pub fn counted_pins(sfr: &Sfrs) -> Inputs {
-    (0..2).filter(|&timer| control(sfr, timer) & COUNTS_PIN != 0).map(|timer| T0 << timer).sum()
+    counted_with(sfr[TMOD])
+}
+
+/// The same for a value of TMOD.
+#[inline]
+pub fn counted_with(tmod: u8) -> Inputs {
+    (0..2).filter(|&timer| tmod >> 4 * timer & COUNTS_PIN != 0).map(|timer| T0 << timer).sum()
 }
 
 /// A counter's low and high registers.
@@ -111,7 +117,7 @@ impl Timers {
         sfr[address] = value;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn mode(&self, sfr: &Sfrs, unit: usize) -> Mode {
         match (if unit == 2 { 3 } else { control(sfr, unit) & 3 }, self.reloads, unit) {
             (0, Some(reloads), _) | (3, Some(reloads), 0) => Mode::Reload16(u16::from_le_bytes(reloads[unit & 1])),
@@ -122,7 +128,7 @@ impl Timers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&self, sfr: &Sfrs, unit: usize) -> Count {
         let [low, high] = registers(unit).map(|register| u32::from(sfr[register]));
         match self.mode(sfr, unit) {
@@ -134,7 +140,7 @@ impl Timers {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&self, sfr: &mut Sfrs, unit: usize, left: u32) {
         let ([low, high], value) = (registers(unit), left.wrapping_neg());
         match self.mode(sfr, unit) {
@@ -171,7 +177,7 @@ impl Timers {
     }
 
     /// Brings the registers of some counters up to `now`.
-    #[inline]
+    #[inline(always)]
     pub fn sync(&mut self, sfr: &mut Sfrs, now: Clocks, units: Units) {
         for unit in 0..3 {
             if units >> unit & 1 != 0
@@ -183,7 +189,7 @@ impl Timers {
     }
 
     /// Lets some counters go on from what their registers say.
-    #[inline]
+    #[inline(always)]
     pub fn restart(&mut self, sfr: &Sfrs, now: Clocks, units: Units, inputs: Inputs) {
         for unit in 0..3 {
             if units >> unit & 1 != 0 {
@@ -205,21 +211,30 @@ impl Timers {
     /// Follows a change of TF0 or TF1.
     #[inline]
     pub fn book(&mut self, sfr: &Sfrs, now: Clocks) {
-        for (flag, unit) in [0, 1 + usize::from(self.is_split(sfr))].into_iter().enumerate() {
-            self.flag_at[flag] =
-                if sfr.has(TCON, TF0 << 2 * flag) { Clocks::NEVER } else { self.overflows(unit, now).next };
-        }
+        self.book_flag(sfr, now, 0);
+        self.book_flag(sfr, now, 1);
     }
 
-    /// Sets the flags whose moment has come.
+    #[inline(always)]
+    fn book_flag(&mut self, sfr: &Sfrs, now: Clocks, flag: usize) {
+        self.flag_at[flag] = if sfr.has(TCON, TF0 << 2 * flag) {
+            Clocks::NEVER
+        } else {
+            self.overflows(if flag == 1 && self.is_split(sfr) { 2 } else { flag }, now).next
+        };
+    }
+
+    /// Sets the flags whose moment has come, and says whether there were any.
     #[inline]
-    pub fn happen(&mut self, sfr: &mut Sfrs, now: Clocks) {
+    pub fn happen(&mut self, sfr: &mut Sfrs, now: Clocks) -> bool {
+        let mut has_flagged = false;
         for (flag, at) in self.flag_at.iter_mut().enumerate() {
             if *at <= now {
                 sfr[TCON] |= TF0 << 2 * flag;
-                *at = Clocks::NEVER;
+                (*at, has_flagged) = (Clocks::NEVER, true);
             }
         }
+        has_flagged
     }
 
     /// Counts an edge on a timer's pin, and says whether the timer overflowed.

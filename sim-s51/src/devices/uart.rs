@@ -220,6 +220,7 @@ impl Uart {
         }
     }
 
+    #[inline]
     fn send(&mut self, sfr: &Sfrs, now: Clocks, byte: u8) {
         let scon = sfr[self.layout.scon];
         (self.sending, self.shifting_out) = if self.mode(sfr) == 0 {
@@ -283,33 +284,63 @@ impl Uart {
     }
 
     /// Does what was planned for `now`.
+    #[inline]
     pub fn happen(&mut self, sfr: &mut Sfrs, bus: &mut Bus, now: Clocks) {
         if self.edge_at <= now {
-            // A sample at this very moment sees the new level.
-            self.receive(sfr, now - Clocks(1));
-            self.sender = self.sender.and_then(Sender::advance);
-            if self.sender.is_none() && self.line_start(sfr, bus, now) <= now {
-                let frequency = bus.frequency();
-                let own = self.line(bus).bit_time(frequency).map(|bit_time| Timing::Own(now, bit_time));
-                let timing = own.unwrap_or(Timing::Receiver(self.rx_clock.count() + 1));
-                let ninth = self.has_nine_bits(sfr).then_some(self.ninth);
-                self.sender = self.take_byte(bus).map(|byte| Sender::new(Frame::new(byte, ninth), timing));
-            }
+            self.move_rxd(sfr, bus, now);
         }
         self.sync(sfr, bus, now);
         self.plan(sfr, bus, now);
     }
 
-    /// Brings it up to `now`, which is not after `next`.
-    #[inline]
-    pub fn sync(&mut self, sfr: &mut Sfrs, bus: &mut Bus, now: Clocks) {
-        self.receive(sfr, now);
-        self.tx_clock.pass(now);
-        let mut sent = self.listener.as_mut().and_then(|listener| listener.listen(now));
-        if let Some((frame, _)) = self.sending.take_if(|sending| stop_bit(*sending) <= self.tx_clock.count()) {
-            sfr[self.layout.scon] |= TI;
-            sent = if self.listener.is_some() { sent } else { self.is_connected[1].then_some(frame.byte()) };
+    /// The line goes on to the next level of its frame, or starts one.
+    #[inline(never)]
+    fn move_rxd(&mut self, sfr: &mut Sfrs, bus: &mut Bus, now: Clocks) {
+        // A sample at this very moment sees the new level.
+        self.receive(sfr, now - Clocks(1));
+        self.sender = self.sender.and_then(Sender::advance);
+        if self.sender.is_none() && self.line_start(sfr, bus, now) <= now {
+            let frequency = bus.frequency();
+            let own = self.line(bus).bit_time(frequency).map(|bit_time| Timing::Own(now, bit_time));
+            let timing = own.unwrap_or(Timing::Receiver(self.rx_clock.count() + 1));
+            let ninth = self.has_nine_bits(sfr).then_some(self.ninth);
+            self.sender = self.take_byte(bus).map(|byte| Sender::new(Frame::new(byte, ninth), timing));
         }
+    }
+
+    /// Brings it up to `now`, which is not after `next`.
+    #[inline(always)]
+    pub fn sync(&mut self, sfr: &mut Sfrs, bus: &mut Bus, now: Clocks) {
+        if !self.only_sends_frames() {
+            return self.sync_all(sfr, bus, now);
+        }
+        self.rx_clock.pass(now);
+        if let Some(byte) = self.transmit(sfr, now) {
+            bus.emit(now, Output::Serial { line: self.layout.line, byte });
+        }
+    }
+
+    /// Whether nothing comes in, and the line takes what goes out as whole bytes. Firmware that prints is like that.
+    #[inline(always)]
+    fn only_sends_frames(&self) -> bool {
+        let is_receiving = !self.seen.empty || self.sender.is_some() || !self.driven[0] || !self.receiver.is_idle();
+        !is_receiving && self.listener.is_none() && self.shifting_in.is_none() && self.shifting_out.is_none()
+    }
+
+    /// Brings the transmitter of frames up to `now`, and gives a byte that has then left on its pin.
+    #[inline(always)]
+    fn transmit(&mut self, sfr: &mut Sfrs, now: Clocks) -> Option<u8> {
+        self.tx_clock.pass(now);
+        let (frame, _) = self.sending.take_if(|sending| stop_bit(*sending) <= self.tx_clock.count())?;
+        sfr[self.layout.scon] |= TI;
+        self.is_connected[1].then_some(frame.byte())
+    }
+
+    #[inline(never)]
+    fn sync_all(&mut self, sfr: &mut Sfrs, bus: &mut Bus, now: Clocks) {
+        self.receive(sfr, now);
+        let framed = self.transmit(sfr, now);
+        let mut sent = self.listener.as_mut().map_or(framed, |listener| listener.listen(now));
         if let Some(shifter) = self.shifting_out.take_if(|shifter| shifter.end() <= now) {
             sfr[self.layout.scon] |= TI;
             sent = sent.or(shifter.driven);
@@ -377,9 +408,30 @@ impl Uart {
     }
 
     /// Works out what it does after `now`.
-    #[inline]
+    #[inline(always)]
     pub fn plan(&mut self, sfr: &Sfrs, bus: &mut Bus, now: Clocks) {
-        if sfr[self.layout.scon] & (REN | RI) == REN && self.mode(sfr) == 0 && self.shifting_in.is_none() {
+        if self.only_sends_frames() && !self.is_told_to_shift_in(sfr) {
+            let end = self.end_of_frame();
+            (self.edge_at, self.next, self.steady_until) = (Clocks::NEVER, end, end);
+        } else {
+            self.plan_all(sfr, bus, now);
+        }
+    }
+
+    #[inline(always)]
+    fn is_told_to_shift_in(&self, sfr: &Sfrs) -> bool {
+        sfr[self.layout.scon] & (REN | RI) == REN && self.mode(sfr) == 0
+    }
+
+    /// When TI is set for the frame that is being sent.
+    #[inline(always)]
+    fn end_of_frame(&self) -> Clocks {
+        self.sending.map_or(Clocks::NEVER, |sending| self.tx_clock.when(stop_bit(sending)))
+    }
+
+    #[inline(never)]
+    fn plan_all(&mut self, sfr: &Sfrs, bus: &mut Bus, now: Clocks) {
+        if self.is_told_to_shift_in(sfr) && self.shifting_in.is_none() {
             let supplied = if self.seen.empty || self.line_has_own_rate() { None } else { self.take_byte(bus) };
             self.shifting_in = Some(self.shifter(sfr, now, supplied));
         }
@@ -391,7 +443,7 @@ impl Uart {
         };
         let samples = self.receiver.samples_to_result(self.rxd(), self.is_enabled(sfr));
         let received = samples.map(|samples| self.rx_clock.when(self.rx_clock.count() + samples));
-        let mut own = self.sending.map_or(Clocks::NEVER, |sending| self.tx_clock.when(stop_bit(sending)));
+        let mut own = self.end_of_frame();
         for shifter in [&self.shifting_out, &self.shifting_in].into_iter().flatten() {
             own = own.min(shifter.end());
         }

@@ -4,8 +4,10 @@ use blessim_core::{Bus, Clocks};
 
 use super::Devices;
 use super::interrupts::Cause;
-use super::ports::{INT0, T0};
+use super::ports::{INT0, T0, T2, T2EX};
+use super::timers::counted_pins;
 use crate::sfr::{PCON, PD};
+use crate::units::pin::Pins;
 use crate::units::{Context, Io, Unit, UnitSet, Write};
 
 impl Devices {
@@ -39,6 +41,10 @@ impl Devices {
 
     fn change_units(&mut self, bus: &mut Bus, now: Clocks, set: UnitSet, change: impl FnMut(&mut dyn Unit, &mut Io)) {
         let (present, took_movx) = (std::mem::replace(&mut bus.now, now), self.units.sum.takes_movx);
+        // A unit may look at a pin as it starts to use it.
+        if set & self.chip.units.pin_readers != 0 {
+            self.read_latches(bus, !0);
+        }
         let context = &mut Context { now, values: &mut self.sfr, bus, levels: self.ports.levels };
         self.units.each(context, set, change);
         if self.units.plan(context, set) {
@@ -63,12 +69,25 @@ impl Devices {
         if self.ports.routes != *routes || needed & !self.ports.wired != 0 || listens != self.ports.listened_by_units {
             self.ports.routes = *routes;
             let has_modes = routes.inputs | routes.analog | routes.taken;
-            self.wire(bus, needed | has_modes | self.ports.pins_of(self.ports.listened | 3 * INT0 | 3 * T0));
+            self.claim_ports(bus, needed | has_modes | self.ports.pins_of(self.ports.listened | 3 * INT0 | 3 * T0));
+            self.heed_routes(bus, has_modes);
             self.ports.work_out_levels();
             self.ports.listen(3 * INT0 | 3 * T0, listens);
             self.follow_pins(bus);
         }
+        self.wire(bus, needed);
         self.drive(bus);
+    }
+
+    /// Heeds the pins that the 8051's own devices now have, and those that read otherwise than their latches.
+    fn heed_routes(&mut self, bus: &mut Bus, has_modes: Pins) {
+        let ports = &self.ports;
+        // A UART with no mode 0 samples its pin before firmware has touched it.
+        let uarts = self.uarts.iter().zip(ports.are_uarts_used).zip(ports.routes.uarts);
+        let in_use = uarts.filter(|((uart, is_used), _)| *is_used || uart.layout.no_modes);
+        let driven = in_use.fold(ports.pins_of(ports.listened & T2), |all, (_, [rxd, txd])| all | rxd | txd);
+        let sampled = ports.pins_of(ports.listened & T2EX | 3 * INT0 | counted_pins(&self.sfr));
+        self.heed(bus, driven | has_modes, driven | sampled);
     }
 
     /// Tells the units that count the overflows of timer 0 or 1 when those now come.

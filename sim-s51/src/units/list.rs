@@ -31,6 +31,8 @@ pub struct UnitList {
     watchers: Vec<UnitSet>,
     /// Whether any unit can count a timer's overflows.
     pub counts_timers: bool,
+    /// Those that may look at the level of a pin.
+    pub pin_readers: UnitSet,
 }
 
 impl UnitList {
@@ -42,6 +44,7 @@ impl UnitList {
             self.watchers.resize(self.watchers.len().max(index + 1), 0);
             self.watchers[index] |= 1 << self.placed.len();
         }
+        self.pin_readers |= UnitSet::from(!placed.unit.ignores_pins()) << self.placed.len();
         self.placed.push(placed);
     }
 
@@ -168,7 +171,7 @@ impl Units {
             (sum.drives, sum.takes, sum.low) = (sum.drives | plan.drives, sum.takes | plan.takes, sum.low | plan.low);
             (sum.reads, sum.listens) = (sum.reads | plan.reads, sum.listens | plan.listens);
             sum.counts = [0, 1].map(|edge| sum.counts[edge] | plan.counts[edge]);
-            sum.takes_movx |= plan.takes_movx;
+            (sum.takes_movx, sum.follows) = (sum.takes_movx | plan.takes_movx, sum.follows.or(plan.follows));
         }
         self.sum = sum;
     }

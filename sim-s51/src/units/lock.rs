@@ -62,6 +62,10 @@ impl Unit for WriteLock {
         self.lock.ignores(value, Clocks(self.layout.gap))
     }
 
+    fn ignores_pins(&self) -> bool {
+        true
+    }
+
     fn written(&mut self, io: &mut Io, write: Write) {
         if write.touches(self.layout.register) {
             self.lock.write(io.now, write.value, Clocks(self.layout.gap));

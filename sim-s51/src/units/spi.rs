@@ -116,6 +116,10 @@ impl Unit for Spi {
         io.plan.drive(io.plan.reads, true, Clocks::NEVER);
     }
 
+    fn forgets(&self, index: u32) -> bool {
+        index == self.layout.data.index
+    }
+
     fn written(&mut self, io: &mut Io, write: Write) {
         if write.touches(self.layout.data) {
             write.undo(io.values);

@@ -24,6 +24,11 @@ pub trait Unit: DynClone + Send + Sync {
         0
     }
 
+    /// Whether it never looks at the level of a pin, so that the ports need not be read before it is called.
+    fn ignores_pins(&self) -> bool {
+        false
+    }
+
     /// Brings it up to now, which is not after the moment that it booked.
     fn sync(&mut self, io: &mut Io) {}
 
@@ -42,6 +47,11 @@ pub trait Unit: DynClone + Send + Sync {
 
     /// Whether this write to a read-only register would leave it as it is.
     fn ignores(&self, index: u32, value: u8) -> bool {
+        false
+    }
+
+    /// Whether it undoes each write to a register, once it has taken the byte.
+    fn forgets(&self, index: u32) -> bool {
         false
     }
 

@@ -126,6 +126,10 @@ impl Unit for Watchdog {
         }
     }
 
+    fn ignores_pins(&self) -> bool {
+        true
+    }
+
     fn written(&mut self, io: &mut Io, write: Write) {
         let layout = self.layout;
         if write.touches(layout.control) {

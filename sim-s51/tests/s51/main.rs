@@ -5,6 +5,7 @@ mod devices;
 mod files;
 mod image;
 mod instructions;
+mod pins;
 mod tiers;
 mod timing;
 mod units;

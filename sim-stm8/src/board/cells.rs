@@ -53,6 +53,11 @@ impl Contents {
         }
     }
 
+    /// The port whose ODR may change it.
+    pub fn port_of_latch(self) -> Option<usize> {
+        if let Self::Register(_, Owner::Port(port, _)) = self { Some(port.into()) } else { self.port() }
+    }
+
     /// The port whose pins it shows or drives.
     pub fn port(self) -> Option<usize> {
         match self {

@@ -142,6 +142,10 @@ impl Device for Flash {
         clears
     }
 
+    fn forgets(&self, register: usize) -> bool {
+        register == PUKR || register == DUKR
+    }
+
     fn write(&mut self, io: &mut Io, register: usize, value: u8) {
         match register {
             IAPSR => self.registers[IAPSR] &= value | !(PUL | DUL),

@@ -62,6 +62,10 @@ impl Device for Watchdog {
         Reading::steady(self.registers[register])
     }
 
+    fn forgets(&self, register: usize) -> bool {
+        register == KR
+    }
+
     fn write(&mut self, io: &mut Io, register: usize, value: u8) {
         let is_started = self.countdown.is_started();
         if register == KR {

@@ -148,6 +148,10 @@ impl Device for Spi {
         before != (self.registers[SR], self.clearable)
     }
 
+    fn forgets(&self, register: usize) -> bool {
+        register == DR
+    }
+
     fn write(&mut self, io: &mut Io, register: usize, value: u8) {
         match register {
             SR => {}

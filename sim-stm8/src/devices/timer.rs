@@ -305,6 +305,10 @@ impl Device for Timer {
         false
     }
 
+    fn forgets(&self, register: usize) -> bool {
+        register == EGR
+    }
+
     fn write(&mut self, io: &mut Io, register: usize, value: u8) {
         let base = &mut self.base;
         let writable = !locked_bits(base.registers[BKR] & LOCK, register, base.registers[register]);

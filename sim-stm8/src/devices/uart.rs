@@ -299,6 +299,10 @@ impl Device for Uart {
         before != (self.registers[SR], self.seen)
     }
 
+    fn forgets(&self, register: usize) -> bool {
+        register == DR
+    }
+
     fn write(&mut self, io: &mut Io, register: usize, value: u8) {
         match register {
             SR => self.registers[SR] &= value | !(TC | RXNE),

@@ -31,6 +31,8 @@ pub struct Ports {
     pub raised: Pins,
     /// The pins that parts are joined to.
     pub wired: Pins,
+    /// A bit for each port that has any of them.
+    wired_ports: u16,
     /// What the circuit was last told: the pins that are low, and those that float.
     told: [Option<Drive>; PORT_NAMES.len()],
 }
@@ -45,6 +47,7 @@ impl Ports {
             levels: !0,
             raised: 0,
             wired: 0,
+            wired_ports: 0,
             told: [None; _],
         }
     }
@@ -60,6 +63,12 @@ impl Ports {
             let bits = &mut self.registers[usize::from(register)];
             *bits = *bits & !of_port(port, 0xff) | of_port(port, value);
         }
+    }
+
+    /// ODR of each port in turn.
+    #[inline]
+    pub fn latches(&self) -> [u8; 16] {
+        self.registers[usize::from(ODR)].to_le_bytes()
     }
 
     /// The pins that read as high, in IDR and for the devices.
@@ -83,6 +92,7 @@ impl Ports {
         let layout = circuit.layout();
         let ports = layout.first_nets.iter().enumerate().filter_map(|(port, first)| Some((port, (*first)?)));
         self.wired = ports.fold(0, |pins, (port, first)| pins | of_port(port, (layout.wired >> first) as u8));
+        self.wired_ports = (0..PORT_NAMES.len()).map(|port| u16::from(in_port(self.wired, port) != 0) << port).sum();
         self.told = [None; _];
     }
 
@@ -96,10 +106,10 @@ impl Ports {
         let pulled_up = !ddr & cr1 & !taken & !self.open_drains;
         let mut pulled_low = self.outside_low;
         if self.wired != 0 {
-            let ports = (0..PORT_NAMES.len()).filter(|&port| in_port(self.wired, port) != 0);
+            let [lows, highs] = [low | self.outside_low & !high, high | pulled_up].map(Pins::to_le_bytes);
+            let ports = ports_in(self.wired_ports);
             for port in ports.clone() {
-                let low = in_port(low | self.outside_low & !high, port);
-                let drive = Drive { low, floating: !(low | in_port(high | pulled_up, port)) };
+                let drive = Drive { low: lows[port], floating: !(lows[port] | highs[port]) };
                 if self.told[port].replace(drive) != Some(drive) {
                     circuit.drive_port(now(), port, drive);
                 }
@@ -110,4 +120,11 @@ impl Ports {
         self.raised = self.levels & (high | pulled_up);
         self.levels & !analog
     }
+}
+
+/// The ports whose bits are set.
+#[inline]
+fn ports_in(set: u16) -> impl Iterator<Item = usize> + Clone {
+    let rests = std::iter::successors(Some(set), |&rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }

@@ -111,3 +111,22 @@ fn chips_are_found_by_their_part_numbers() {
     }
     assert!(sizes("STM8L051F3").unwrap_err().contains("the STM8L"));
 }
+
+#[test]
+fn plain_pins_act_as_those_that_the_board_sees() {
+    const OUTPUTS: [u32; 3] = [0x5005, 0x500a, 0x500f];
+    // BCPL ODR,#bit
+    let toggle = (select(&OUTPUTS[..]), 0..8u8).prop_map(|(at, bit)| vec![0x90, 0x10 + 2 * bit, 0x50, at as u8]);
+    for group in GROUPS {
+        let registers = FAMILY.model(CHIPS[0]).unwrap().registers().unwrap().iter();
+        let used = registers.filter(|register| group.iter().any(|start| register.name.starts_with(start)));
+        let pieces = vec(prop_oneof![piece(used.filter_map(|it| it.address).collect()), toggle.clone()], 60..160);
+        for_all(4, (pieces, vec(budget(), 12)), |(pieces, budgets)| {
+            let (mut tiers, mut seen) = (Tiers::new(&FAMILY, CHIPS[0]), machine(&FAMILY, CHIPS[0], Engine::Interpret));
+            seen.with_board(|_, bus| OUTPUTS.iter().for_each(|&at| bus.heed(ROM, at, 0xff, 0xff)));
+            tiers.both(|machine| load(machine, &pieces.concat()));
+            load(&mut seen, &pieces.concat());
+            budgets.iter().for_each(|&budget| tiers.run_beside(&mut seen, budget));
+        });
+    }
+}

@@ -25,6 +25,7 @@ impl Receiver {
     pub const IDLE: Self = Self::Hunting(true);
 
     /// Whether it would notice a start bit now.
+    #[inline]
     pub fn is_idle(&self) -> bool {
         matches!(self, Self::Hunting(true))
     }
