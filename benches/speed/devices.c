@@ -1,6 +1,8 @@
 /* 8051 firmware that lives on its devices. One macro picks what it does, for SECONDS of simulated time. */
 #include <8052.h>
 
+#include "scramble.h"
+
 #define STOP() (*(volatile __xdata unsigned char *)0xffff = 's')
 
 /* Machine cycles in a second, at 11.0592 MHz. */
@@ -50,13 +52,7 @@ void main(void)
     TI = 1;
 #endif
     for (unsigned long round = 0; round < SECONDS * 20ul; round++) {
-        unsigned char n = 0;
-        do {
-            crc ^= data[n] << 8;
-            for (unsigned char bit = 0; bit < 8; bit++)
-                crc = crc & 0x8000 ? crc << 1 ^ 0x1021 : crc << 1;
-            data[n] += crc;
-        } while (++n);
+        SCRAMBLE(crc, data);
     }
     STOP();
 }

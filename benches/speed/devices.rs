@@ -8,15 +8,15 @@ const SECONDS: u32 = 4;
 
 /// Each case, its macros, its target, and how many times longer blessim runs.
 const CASES: &[(&str, &[&str], f64, u32)] = &[
-    ("computing, 4 kHz interrupt, UART sending", &["-DINTERRUPTED"], 150.0, 150),
-    ("the same, with a register bank for each handler", &["-DINTERRUPTED", "-DBANKS"], 150.0, 150),
-    ("a critical section every 20 instructions", &["-DCRITICAL"], 0.0, 100),
-    ("SPI in software, on port 3", &["-DBIT_BANGS"], 0.0, 40),
+    ("computing, 4 kHz interrupt, UART sending", &["-DINTERRUPTED"], 300.0, 250),
+    ("the same, with a register bank for each handler", &["-DINTERRUPTED", "-DBANKS"], 300.0, 250),
+    ("a critical section every 20 instructions", &["-DCRITICAL"], 0.0, 150),
+    ("SPI in software, on port 3", &["-DBIT_BANGS"], 150.0, 400),
     ("polling TF0, 50 ms", &["-DPOLLS_TIMER"], 2000.0, 10_000),
-    ("polling a variable, 100 Hz tick", &["-DRATE=100"], 2000.0, 2000),
-    ("idle, 100 Hz tick", &["-DRATE=100", "-DIDLES"], 2000.0, 2000),
-    ("idle, 1 kHz tick", &["-DRATE=1000", "-DIDLES"], 2000.0, 500),
-    ("polling TI, 9600 baud", &["-DPOLLS_SERIAL"], 2000.0, 250),
+    ("polling a variable, 100 Hz tick", &["-DRATE=100"], 4000.0, 4000),
+    ("idle, 100 Hz tick", &["-DRATE=100", "-DIDLES"], 4000.0, 4000),
+    ("idle, 1 kHz tick", &["-DRATE=1000", "-DIDLES"], 1200.0, 1000),
+    ("polling TI, 9600 baud", &["-DPOLLS_SERIAL"], 600.0, 400),
 ];
 
 /// Simulated clocks a second, on blessim or on µCsim.

@@ -1,4 +1,6 @@
 /* Computes under TIM4's interrupt, at 4 kHz. */
+#include "scramble.h"
+
 volatile unsigned ticks;
 unsigned crc;
 unsigned char data[256];
@@ -21,13 +23,7 @@ void main(void)
     REGISTER(0x5340) = 1;
     __asm__("rim");
     for (unsigned long round = 0; round < ROUNDS; round++) {
-        unsigned char n = 0;
-        do {
-            crc ^= data[n] << 8;
-            for (unsigned char bit = 0; bit < 8; bit++)
-                crc = crc & 0x8000 ? crc << 1 ^ 0x1021 : crc << 1;
-            data[n] += crc;
-        } while (++n);
+        SCRAMBLE(crc, data);
     }
     /* It stops only if the interrupt has come. */
     while (!ticks) {}
