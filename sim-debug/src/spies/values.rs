@@ -154,6 +154,9 @@ impl SpiedValues {
             !goes_on && (writing.in_interrupt || !in_interrupt || values.iter().any(|&(value, _)| value == n))
         });
         let at = target.machine.counters().clocks;
+        if target.machine.forgets_writes(hit.space, hit.address) {
+            return values.iter().for_each(|&(n, offset)| self.note_forgotten(target, n, (offset, hit.value), at));
+        }
         for &(n, offset) in &*values {
             let spied = &mut self.list[n];
             let before = spied.writing.take().map(|writing| writing.written);
@@ -162,6 +165,15 @@ impl SpiedValues {
             self.unfinished.extend(before.is_none().then_some(n));
         }
         self.finish_writes(target, |_, writing| writing.written.count_ones() as usize == writing.bytes.len());
+    }
+
+    /// Records a byte that was written to a register which does not keep it. Each such write is news.
+    fn note_forgotten(&mut self, target: &Target, n: usize, (offset, byte): (u32, u8), at: Clocks) {
+        let Spied { name, object, shows_clock, shadow, .. } = &self.list[n];
+        let mut bytes = shadow.clone();
+        bytes[offset as usize] = byte;
+        let value = value::decode(&target.program, &object.ty, object.field, &bytes, None);
+        self.changes.push(Change { name: name.clone(), value, at, shows_clock: *shows_clock });
     }
 
     /// A device has changed a cell.
