@@ -29,6 +29,7 @@ pub struct Projects {
     suite: Arc<Suite>,
     /// Whether build commands are run.
     may_build: bool,
+    is_frozen: bool,
     builds: Once<BuildCommand, Finished>,
     /// The command that each image comes from.
     makers: Once<PathBuf, BuildCommand>,
@@ -47,7 +48,14 @@ struct Finished {
 impl Projects {
     pub fn new(suite: Arc<Suite>, mode: Mode) -> Self {
         let may_build = mode != Mode::Frozen && !command::is_within_build(&suite.real_root);
-        Self { suite, may_build, builds: Once::new(), makers: Once::new(), images: Once::new() }
+        Self {
+            suite,
+            may_build,
+            is_frozen: mode == Mode::Frozen,
+            builds: Once::new(),
+            makers: Once::new(),
+            images: Once::new(),
+        }
     }
 
     /// Runs the build that a run needs, unless that has been done, and gives the compiler's commands that are known.
@@ -86,6 +94,14 @@ impl Projects {
     /// The same for ready images, and refuses one that is out of date.
     pub fn prepare(&self, run: &Run, log: &mut Vec<String>) -> Result<Arc<[Compilation]>, Failure> {
         let compilations = self.compilations(run, log)?;
+        if let Some(BuildCommand { text: build, .. }) = run.build.as_ref().filter(|_| self.is_frozen)
+            && let Some((name, _)) = images(run).find(|(_, image)| image.is_none())
+        {
+            let advice = "A project's own image is never pinned. Install its compiler, and leave --frozen out";
+            return Err(
+                Error(format!("{name} is missing, and --frozen keeps `{build}` from making it\n{advice}")).into()
+            );
+        }
         for image in images(run).filter_map(|(_, image)| image) {
             let modules = || program_of(run, &image, compilations.clone()).modules().map_err(Error);
             if let Some(stale) = self.images.get(&image, || staleness::why_stale(&self.suite, &image, modules))? {

@@ -34,7 +34,10 @@ const KINDS: [fn(&Project, &Path) -> Option<Guesses>; 4] = [make::guess, cmake::
 pub fn create(args: &InitArgs, families: Families, backend: Factory) -> Result<bool> {
     let root = suite::here()?;
     if Path::new(suite::SETTINGS).symlink_metadata().is_ok() {
-        return Err(Error::at(Path::new(suite::SETTINGS), "exists already, and was left as it is"));
+        return Err(Error::at(
+            Path::new(suite::SETTINGS),
+            "exists already, and was left as it is; edit it, or delete it to start again",
+        ));
     }
     let given = args.chip.as_ref().map(|name| Family::of_chip(families, name, &root).map_err(Error)).transpose()?;
     let project = Project::new(&root);
@@ -60,7 +63,9 @@ pub fn create(args: &InitArgs, families: Families, backend: Factory) -> Result<b
     let can_run = guesses.failure.is_none() && !(args.no_build && guesses.build.is_some());
     let (passes, report) = first_test::create(&root, families, backend, can_run)?;
     let failure = guesses.failure.iter().map(|failure| format!("{failure}\n"));
-    say(&(failure.collect::<String>() + &report)).map(|()| passes || guesses.failure.is_none() && !can_run)
+    let advice =
+        guesses.failure.as_ref().map_or("", |_| "Mend the build first, and then check `image` in blessim.toml.\n");
+    say(&(failure.collect::<String>() + advice + &report)).map(|()| passes || guesses.failure.is_none() && !can_run)
 }
 
 fn say(text: &str) -> Result<()> {

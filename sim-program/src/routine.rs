@@ -12,6 +12,7 @@ use blessim_core::lift::{Arg, Effect, Node, Then};
 use blessim_core::{Machine, Slot, Stack};
 
 use crate::flow::{Edge, edges};
+use crate::symbols::PLACEHOLDERS;
 use crate::{Function, Program, Scope, Storage};
 
 /// The most instructions that are looked at for one backtrace, which only data that is taken for code uses up.
@@ -120,7 +121,8 @@ impl Routines {
             let routine = self.get(machine, program, start).filter(|_| self.spent < BUDGET)?;
             routine.depths.keys().copied().filter(|address| function.addresses.contains(address)).max()
         });
-        last.map_or(end, after).min(end)
+        // Code behind a call that never returns cannot be reached, but a stub may lead there.
+        last.map_or(end, after).max(last_line.unwrap_or(start)).min(end)
     }
 
     pub fn get(&mut self, machine: &Machine, program: &Program, entry: u32) -> Option<Arc<Routine>> {
@@ -295,7 +297,9 @@ impl<'a> Walk<'a> {
         };
         self.routine.uncertain |=
             callee.pops.is_none() || callee.uncertain && !is_entry(self.machine, self.program, target);
-        if callee.pops.is_some() || callee.computes || !callee.tails.is_empty() {
+        // A function that no source defines is an endless loop, which stands for one that returns.
+        let is_placeholder = || self.program.function_at(target).is_some_and(|it| it.module == PLACEHOLDERS);
+        if callee.pops.is_some() || callee.computes || !callee.tails.is_empty() || is_placeholder() {
             self.resume(after, known, callee.pops.unwrap_or(0));
         }
     }

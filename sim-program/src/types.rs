@@ -8,6 +8,8 @@ use crate::byte_order::ByteOrder;
 
 /// Types nest no deeper than this.
 pub(crate) const DEEPEST: usize = 64;
+/// A member of a struct has no more members than this, with all of theirs.
+const MOST_MEMBERS: usize = 1 << 17;
 
 /// Where a compiler keeps an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -163,18 +165,20 @@ impl Type {
 
     /// Whether a value of it has `record` inside it, or nests too deep to tell.
     pub(crate) fn contains(&self, record: &Arc<Record>) -> bool {
-        fn within(ty: &Type, record: &Arc<Record>, depth: usize) -> bool {
+        fn within(ty: &Type, record: &Arc<Record>, depth: usize, seen: &mut usize) -> bool {
+            *seen += 1;
             match ty {
-                _ if depth > DEEPEST => true,
-                Type::Array(_, element) => within(element, record, depth + 1),
+                _ if depth > DEEPEST || *seen > MOST_MEMBERS => true,
+                Type::Array(_, element) => within(element, record, depth + 1, seen),
                 Type::Record(inner) => {
                     let inner = inner.get();
-                    Arc::ptr_eq(&inner, record) || inner.members().iter().any(|it| within(&it.ty, record, depth + 1))
+                    Arc::ptr_eq(&inner, record)
+                        || inner.members().iter().any(|it| within(&it.ty, record, depth + 1, seen))
                 }
                 _ => false,
             }
         }
-        within(self, record, 0)
+        within(self, record, 0, &mut 0)
     }
 
     /// The integer type that it is stored as, if it is one.

@@ -8,7 +8,9 @@ use blessim_core::{Machine, Names, Setup};
 use blessim_program::{CodeMap, Location, Program, Storage, Type};
 use blessim_s51::{IRAM, ROM, SFR};
 
-use crate::{have_sdcc, model, sdcc};
+use blessim_testing::have;
+
+use crate::{model, sdcc};
 
 const MAIN: &str = "\
 struct node { int key; unsigned low : 3; signed mid : 6; struct node *next; char grid[2][3]; } head;
@@ -41,7 +43,7 @@ fn build(folder: &Path, main: &str, flags: &str) -> Program {
 
 #[test]
 fn a_debug_build_gives_types_scopes_and_lines() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -77,7 +79,7 @@ fn a_debug_build_gives_types_scopes_and_lines() {
 
 #[test]
 fn files_left_by_an_earlier_build_are_not_used() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -90,7 +92,7 @@ fn files_left_by_an_earlier_build_are_not_used() {
 
 #[test]
 fn a_project_named_after_sdcc_keeps_the_modules_in_its_lib_folder() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     let top = tempfile::tempdir().unwrap();
@@ -109,7 +111,7 @@ fn a_project_named_after_sdcc_keeps_the_modules_in_its_lib_folder() {
 
 #[test]
 fn locals_of_one_name_are_numbered_and_statics_are_told_from_the_rest() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     let source = "void other(void);
@@ -125,7 +127,7 @@ fn locals_of_one_name_are_numbered_and_statics_are_told_from_the_rest() {
 
 #[test]
 fn a_source_file_is_told_from_its_namesake_and_tells_of_statics() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     let folder = tempfile::tempdir().unwrap();

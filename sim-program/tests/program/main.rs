@@ -16,14 +16,6 @@ fn model(name: &str) -> &'static Model {
 }
 
 /// Whether SDCC is installed. A test that needs it passes without.
-fn have_sdcc() -> bool {
-    let found = Command::new("sdcc").arg("--version").output().is_ok();
-    if !found {
-        eprintln!("skipped: sdcc is not installed");
-    }
-    found
-}
-
 fn sdcc(folder: &Path, arguments: &str) {
     let output = Command::new("sdcc").args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "sdcc {arguments}: {}", String::from_utf8_lossy(&output.stderr));

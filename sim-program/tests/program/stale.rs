@@ -5,8 +5,9 @@ use std::path::Path;
 
 use blessim_core::image::Image;
 use blessim_program::Program;
+use blessim_testing::have;
 
-use crate::{have_sdcc, model, sdcc};
+use crate::{model, sdcc};
 
 const SOURCE: &str = "\
 volatile char first, second;
@@ -47,7 +48,7 @@ fn is_trusted(chip: &str, folder: &Path, image: Image) -> bool {
 
 #[test]
 fn an_image_of_other_sources_is_told_by_whatever_files_there_are() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     for (chip, port) in CHIPS {
@@ -68,7 +69,7 @@ fn an_image_of_other_sources_is_told_by_whatever_files_there_are() {
 
 #[test]
 fn a_padded_image_with_a_serial_number_is_still_the_same_build() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     for (chip, port) in CHIPS {
@@ -84,7 +85,7 @@ fn a_padded_image_with_a_serial_number_is_still_the_same_build() {
 
 #[test]
 fn a_module_that_was_compiled_again_but_not_linked_is_no_sign() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     for flags in ["", "--debug"] {
@@ -97,7 +98,7 @@ fn a_module_that_was_compiled_again_but_not_linked_is_no_sign() {
 
 #[test]
 fn the_cdb_of_an_earlier_link_is_told_by_its_statics_and_its_lines() {
-    if !have_sdcc() {
+    if !have("sdcc") {
         return;
     }
     let source = "static volatile char a, b;\nvoid main(void) { a = 1; b = 2; }\n";

@@ -63,3 +63,11 @@ fn what_one_test_declares_is_unknown_to_the_next() {
     suite.put("tests/b/test.cmd", script("long other") + "4\n");
     suite.check("test -j1", 0, "2 passed");
 }
+
+#[test]
+fn frozen_says_that_it_left_the_build_out() {
+    let suite = Suite::new();
+    suite.put("blessim.toml", "mcu = 's51'\nbuild = 'make'\nimage = 'fw.ihx'");
+    suite.put("tests/a/test.toml", "");
+    suite.check("test --frozen", 1, "fw.ihx is missing, and --frozen keeps `make` from making it");
+}

@@ -287,3 +287,18 @@ fn a_step_ends_though_a_script_keeps_nudging_a_cpu_that_cannot_wake() {
     step("print 1", "(101) Halted");
     step("after 2 s nmi", "(109) stepped");
 }
+
+#[test]
+fn lines_go_on_behind_a_call_that_only_a_stub_returns_from() {
+    for read in ["char read(void);", "char read(void) { for (;;); }"].into_iter().filter(|_| have("sdcc")) {
+        let source = format!(
+            "{read} void pump(char on);\nchar level;\nvoid control(void)\n{{\nlevel = read();\nif (level < 20)\npump(1);\n\
+             else\npump(0);\n}}\n"
+        );
+        for mcu in MCUS {
+            let script = "stub read returns 90\nstub pump\ncall control()\nwriter level\nbreak main.c:7\n";
+            let said = transcript(mcu, &source, script);
+            assert!(said.contains("by control at main.c:") && said.contains("Breakpoint 1"), "{said}");
+        }
+    }
+}
