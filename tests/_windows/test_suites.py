@@ -153,3 +153,32 @@ class OtherPrograms(Case):
         driver, port = self.start_grandchild("10 min")
         driver.kill()
         self.wait_until(lambda: not is_listening(port))
+
+
+class Searching(Case):
+    """The commands that look for bugs find the same ones on both systems."""
+
+    def check(self, source: str, script: str, *words: str, says: str) -> None:
+        results = []
+        for name, program in [("linux", ON_LINUX), ("windows", ON_WINDOWS)]:
+            self.put(f"{name}/blessim.toml", "sources = ['src/*.c']\nbaseline = 'none'\n")
+            self.put(f"{name}/src/main.c", source)
+            self.put(f"{name}/tests/s51/t/test.cmd", script)
+            said = self.call(program, *words, status=1, says=says, within=name).replace("'", '"')
+            # How many inputs a search tries in a second is up to the host.
+            results.append((re.sub(r".* edges.*\n", "", said), files_under(self.folder / name / "tests/s51/t/found")))
+        self.assertEqual(results[1], results[0])
+
+    def test_sanitize(self) -> None:
+        source = "volatile unsigned ticks;\nunsigned f(void) { volatile unsigned n; return n ? ticks : 1; }\n"
+        self.check(source, 'test "t"\n  call f()\n  assert 1\nend\n', "test", "--sanitize", says="src/main.c:2: ")
+
+    def test_fuzz(self) -> None:
+        source = "char opens(unsigned key) { if (key >> 8 != 0x12) return 0; return (key & 255) == 0x34; }\n"
+        script = 'test "shut"\n  fuzz key in 0..65535\n    call opens(key)\n    assert result == 0\n  end\nend\n'
+        self.check(source, script, "fuzz", "-j1", "--inputs", "100000", says="found/")
+
+    def test_mutate(self) -> None:
+        source = "char is_low(char level, char limit)\n{\n    return level < limit;\n}\n"
+        script = 'test "low"\n  call is_low(1, 2)\n  assert result == 1\nend\n'
+        self.check(source, script, "mutate", "-j2", says="src/main.c:3:18: survived")

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use blessim_host::real_path;
+use blessim_host::{real_path, slashed};
 
 use super::cache::Cache;
 use super::inputs;
@@ -61,9 +61,9 @@ impl Overlay {
             }
         }
 
-        let to_tree = "../".repeat(real.components().count() - 1);
-        let within = |path: &str| match path.strip_prefix('/') {
-            Some(rest) if !is_sdccs_own(path.as_ref()) => format!("{to_tree}{rest}"),
+        let to_tree = "../".repeat(below_root(&real).map_or(0, |rest| rest.components().count()));
+        let within = |path: &str| match below_root(path.as_ref()) {
+            Some(rest) if !is_sdccs_own(path.as_ref()) => format!("{to_tree}{}", slashed(rest)),
             _ => path.into(),
         };
         let mut staged = Recipe { folder, up: to_tree.clone() + &"../".repeat(depth), ..recipe.clone() };
@@ -90,6 +90,11 @@ pub fn inputs_of(recipe: &Recipe, original: &Record, mut names: BTreeSet<String>
     names.extend(original.headers.iter().cloned());
     let found = inputs::search(recipe, original.inputs.keys(), &names)?;
     Ok(found.inputs.into_keys().chain(found.aliases).collect())
+}
+
+/// What follows `/` or `C:\`, if a path starts so.
+fn below_root(path: &Path) -> Option<&Path> {
+    path.strip_prefix(path.ancestors().last()?).ok().filter(|_| path.has_root())
 }
 
 /// Follows `path` from `start`, as if `tree` were the root of the file system, and creates each folder on the way.
