@@ -10,6 +10,7 @@ mod fuzzing;
 mod harness;
 mod insight;
 mod keil;
+mod large;
 mod programs;
 mod scale;
 mod stm8;
@@ -30,6 +31,8 @@ const SCENARIOS: &[Scenario] = &[
     ("programs-s51", programs::s51),
     ("programs-z80", programs::z80),
     ("programs-stm8", stm8::programs),
+    ("branchy-programs", large::programs),
+    ("changes-between-runs", large::changes),
     ("suites", suites::small_tests),
     ("suites-c", suites::unchanged_c),
     ("devices-s51", devices::firmware),

@@ -70,13 +70,13 @@ pub fn s51(bench: &Bench) {
         let chip = Chip { simulators: ["s51", "s51"], flags: &["-I", "if=xram[0xffff]"], sdcc: &[model] };
         results.extend(PROGRAMS.iter().map(|&program| chip.compare(bench, program, &model[2..], 100.0)));
     }
-    summarise(bench, &results, [200.0, 50.0]);
+    summarise(bench, &results, [800.0, 50.0]);
 }
 
 pub fn z80(bench: &Bench) {
     let chip = Chip { simulators: ["z80", "sz80"], flags: &["-I", "if=outputs[0xff]"], sdcc: &["-mz80"] };
     let results: Vec<_> = PROGRAMS.iter().map(|&program| chip.compare(bench, program, "z80", 100.0)).collect();
-    summarise(bench, &results, [200.0, 40.0]);
+    summarise(bench, &results, [400.0, 40.0]);
 }
 
 /// The same instructions on every 8051 that has a real size, against µCsim's 8052, which has none of them.
