@@ -73,6 +73,10 @@ pub trait Backend: Send {
     /// The memory map may have changed.
     fn remap(&mut self, target: &mut Target);
 
-    /// Drops all compiled code, because of a new mark or because these bytes have changed.
-    fn forget(&mut self, marks: &mut [u8], overwritten: &[usize]);
+    /// Stops using the compiled code that a new mark or a changed byte concerns. The firmware or a debugger has
+    /// written the bytes in `overwritten`; a snapshot may have changed others.
+    fn recheck(&mut self, target: &mut Target, overwritten: &[usize]);
+
+    /// Drops all compiled code, because instructions would now be lifted in another way.
+    fn forget(&mut self, marks: &mut [u8]);
 }

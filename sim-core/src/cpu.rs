@@ -12,6 +12,7 @@ pub trait Cpu: Send + Sync {
     fn spaces(&self) -> &'static [Space];
     fn code(&self) -> Space;
     fn register_cells(&self) -> &'static [(Space, Range<u32>)];
+    fn register_bits(&self, reg: Reg) -> u32;
     fn ticking(&self) -> &'static [Reg];
     fn longest_instruction(&self) -> usize;
     fn cycle(&self) -> u32;
@@ -37,6 +38,10 @@ impl<I: Isa> Cpu for I {
 
     fn register_cells(&self) -> &'static [(Space, Range<u32>)] {
         Isa::register_cells(self)
+    }
+
+    fn register_bits(&self, reg: Reg) -> u32 {
+        Isa::register_bits(self, reg)
     }
 
     fn ticking(&self) -> &'static [Reg] {

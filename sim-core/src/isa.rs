@@ -36,6 +36,11 @@ pub trait Isa: Send + Sync + 'static {
         Self::REGISTER_CELLS
     }
 
+    /// The bits that a register can hold. Compiled code needs fewer masks if it knows that others are always 0.
+    fn register_bits(&self, _: Reg) -> u32 {
+        u32::MAX
+    }
+
     /// How fast the counters can advance.
     fn pace(&self) -> Pace;
 

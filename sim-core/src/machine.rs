@@ -57,8 +57,10 @@ pub struct Machine {
     timeline: Option<Box<Timeline>>,
     /// How many watches are on cells that the fast interpreter does not check.
     register_watches: isize,
-    /// Whether compiled code might run past a mark that was set since.
+    /// Whether compiled code might run past a mark that was set since, or have bytes that a snapshot has changed.
     stale: bool,
+    /// Whether instructions would now be lifted in another way, so that no compiled code can be kept.
+    is_outdated: bool,
     /// A bit for each space in which [`Machine::watch_pointers`] has been used.
     pointers_watched: u32,
     claims: Claims,
@@ -101,6 +103,7 @@ impl Machine {
             backend: setup.backend,
             waits: Waits::new(cpu.ticking()),
             register_watches: 0,
+            is_outdated: false,
             stale: false,
             pointers_watched: 0,
             claims: Claims::default(),
@@ -291,7 +294,7 @@ impl Machine {
 
     /// Replaces the observer, and gives back the old one. No result depends on there being one.
     pub fn set_observer(&mut self, observer: Option<Box<dyn Observer>>) -> Option<Box<dyn Observer>> {
-        self.stale = true;
+        self.is_outdated = true;
         let observation = observer.map(|observer| Observation { observer, quiet: Quiet::default(), insists: false });
         std::mem::replace(&mut self.observation, observation).map(|old| old.observer)
     }

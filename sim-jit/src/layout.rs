@@ -6,10 +6,10 @@
 use std::sync::Arc;
 
 use blessim_core::memory::{Map, Paging};
-use blessim_core::{Cpu, Space};
+use blessim_core::{Cpu, Reg, Regs, Space};
 
-/// The most address spaces that a CPU can have.
-pub const SPACES: usize = 8;
+use crate::gauge::Gauge;
+use crate::variables::Variable;
 
 /// The shape of memory that code is compiled for. Every space lies inside an array of `size` bytes.
 pub struct Layout {
@@ -17,6 +17,11 @@ pub struct Layout {
     code: Space,
     paging: Vec<Paging>,
     size: usize,
+    /// For each space, where its pages start in [`Memory::pages`].
+    first_pages: Vec<usize>,
+    /// The bits that each register can hold.
+    register_bits: Regs,
+    gauge: Gauge,
 }
 
 impl Layout {
@@ -41,43 +46,64 @@ impl Layout {
         self.paging[space.index()]
     }
 
+    /// Where the pages of a paged space start in [`Memory::pages`].
+    pub fn first_page(&self, space: Space) -> usize {
+        self.first_pages[space.index()]
+    }
+
+    #[inline]
+    pub fn gauge(&self) -> Gauge {
+        self.gauge
+    }
+
+    /// The bits that a variable can hold.
+    pub fn bits(&self, variable: Variable) -> u32 {
+        match variable {
+            Variable::Reg(reg) => self.register_bits[reg],
+            Variable::Cell(..) => 0xff,
+        }
+    }
+
     pub fn describes(&self, map: &Map) -> bool {
         self.size == map.size() && self.paging == map.paging()
     }
 }
 
-/// A layout, and a table for each of its paged spaces. Every page lies inside the array.
+/// A layout, and the pages of its paged spaces. Every page lies inside the array.
 pub struct Memory {
     layout: Arc<Layout>,
-    /// The index of each paged space, and where each of its pages starts.
-    tables: Vec<(usize, Box<[u32]>)>,
+    pages: Vec<u32>,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        let layout = Layout { spaces: &[], code: Space::first(0), paging: Vec::new(), size: 0 };
-        Self { layout: Arc::new(layout), tables: Vec::new() }
+        let (spaces, paging, size, first_pages, register_bits, gauge) = Default::default();
+        let layout = Layout { spaces, code: Space::first(0), paging, size, first_pages, register_bits, gauge };
+        Self { layout: Arc::new(layout), pages: Vec::new() }
     }
 }
 
 impl Memory {
-    /// `None` if compiled code could not address this memory. [`Memory::follow`] fills the tables.
+    /// `None` if compiled code could not address this memory. [`Memory::follow`] fills in the pages.
     pub fn of(cpu: &dyn Cpu, map: &Map) -> Option<Self> {
-        let layout = Layout { spaces: cpu.spaces(), code: cpu.code(), paging: map.paging().to_vec(), size: map.size() };
-        let Layout { spaces, ref paging, size, .. } = layout;
-        // Cranelift's offsets have 32 bits and a sign.
-        if spaces.len() > SPACES || spaces.len() != paging.len() || i32::try_from(size).is_err() {
+        let (spaces, paging, size) = (cpu.spaces(), map.paging().to_vec(), map.size());
+        // Cranelift's offsets have 32 bits and a sign, and a page's number is multiplied by four.
+        if spaces.len() != paging.len() || size > i32::MAX as usize / 4 {
             return None;
         }
-        let mut tables = Vec::new();
-        for (index, (space, paging)) in spaces.iter().zip(paging).enumerate() {
+        let (mut first_pages, mut pages) = (Vec::new(), 0);
+        for (index, (space, paging)) in spaces.iter().zip(&paging).enumerate() {
             let fits = space.home(0) as u64 + u64::from(space.size()) <= size as u64;
             if space.index() != index || !fits || paging.shift.is_some_and(|it| u32::from(it) > space.size().ilog2()) {
                 return None;
             }
-            tables.extend(paging.shift.map(|shift| (index, vec![0; space.size() as usize >> shift].into())));
+            first_pages.push(pages);
+            pages += paging.shift.map_or(0, |shift| space.size() as usize >> shift);
         }
-        Some(Self { layout: Arc::new(layout), tables })
+        let register_bits = Regs(std::array::from_fn(|number| cpu.register_bits(Reg(number as u8))));
+        let gauge = Gauge { ticking: cpu.ticking().first().copied() };
+        let layout = Layout { spaces, code: cpu.code(), paging, size, first_pages, register_bits, gauge };
+        Some(Self { layout: Arc::new(layout), pages: vec![0; pages] })
     }
 
     #[inline]
@@ -85,22 +111,20 @@ impl Memory {
         &self.layout
     }
 
-    /// Copies the tables of a map that the layout describes.
+    /// Copies the pages of a map that the layout describes.
     pub fn follow(&mut self, map: &Map) {
-        for (index, table) in &mut self.tables {
-            let pages = map.pages(self.layout.spaces[*index]);
-            let page_size = self.layout.spaces[*index].size() as usize / table.len();
+        for &space in self.layout.spaces {
+            let Some(shift) = self.layout.paging(space).shift else { continue };
+            let pages = map.pages(space);
             let highest = pages.iter().fold(0, |highest, &start| start.max(highest));
-            assert!(highest as usize <= self.layout.size - page_size, "a page lies outside memory");
-            table.copy_from_slice(pages);
+            assert!(highest as usize <= self.layout.size - (1 << shift), "a page lies outside memory");
+            self.pages[self.layout.first_page(space)..][..space.size() as usize >> shift].copy_from_slice(pages);
         }
     }
 
-    /// Where the table of each space is, for as long as `self` is borrowed.
+    /// Where each page starts.
     #[inline]
-    pub fn table_pointers(&self) -> [*const u32; SPACES] {
-        let mut pointers = [std::ptr::null(); SPACES];
-        self.tables.iter().for_each(|(index, table)| pointers[*index] = table.as_ptr());
-        pointers
+    pub fn pages(&self) -> &[u32] {
+        &self.pages
     }
 }

@@ -1,31 +1,38 @@
 //! Compiling a region and calling it. All `unsafe` code of the project is here.
 
+use std::ops::RangeInclusive;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use blessim_core::Regs;
 use blessim_core::backend::{Meter, Target};
+use blessim_core::{Reg, Regs};
 use cranelift_codegen::ir::{AbiParam, types};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 
+use crate::assumptions::Assumptions;
+use crate::divide::{self, Part, divide};
+use crate::emit::{Doors, emit};
 use crate::frame::{Exit, Frame};
+use crate::gather::gather;
 use crate::layout::{Layout, Memory};
-use crate::plan::Planner;
+use crate::plan::Plan;
+use crate::survey::Survey;
 use crate::translate::translate;
 
-type Function = unsafe extern "C" fn(*mut Frame, *mut Regs, *mut u8, *const u8) -> Exit;
+/// It gives the number of the exit that it has taken.
+type Function = unsafe extern "C" fn(*mut Frame, *mut Regs, *mut u8, *const u8) -> u32;
 
 /// A compiled region.
 pub struct Region {
-    /// The address of each entry.
-    pub heads: Vec<u32>,
+    pub doors: Doors,
     /// The address of each instruction.
     pub covers: Vec<u32>,
-    /// Where each byte of them lies, and what it was.
-    pub bytes: Vec<(usize, u8)>,
+    /// See [`Part::own`].
+    pub own: Option<RangeInclusive<u32>>,
+    pub assumptions: Assumptions,
     /// What it was compiled for.
     layout: Arc<Layout>,
     function: Function,
@@ -33,48 +40,105 @@ pub struct Region {
 }
 
 impl Region {
-    /// Plans a region and compiles it. If anything goes wrong this gives `None`, as the interpreter can do without.
-    pub fn compile(planner: &Planner) -> Option<Self> {
-        panic::catch_unwind(AssertUnwindSafe(|| Self::compile_or_panic(planner))).ok().flatten()
+    /// Compiles what a survey asks for, and hands over each region for as long as `deliver` says that it is wanted.
+    /// If anything goes wrong this gives `None`, as the interpreter can do without.
+    pub fn compile(survey: &Survey, mut deliver: impl FnMut(Self) -> bool) -> Option<()> {
+        let compile_all = || {
+            let gathered = gather(survey);
+            let parts = divide(&gathered, survey.thresholds.largest_region);
+            let exits = &divide::exits(&parts) | &survey.exits;
+            for part in &parts {
+                if !deliver(Self::compile_part(&Plan::new(survey, &part.code, &exits), part)?) {
+                    break;
+                }
+            }
+            Some(())
+        };
+        panic::catch_unwind(AssertUnwindSafe(compile_all)).ok().flatten()
     }
 
-    fn compile_or_panic(planner: &Planner) -> Option<Self> {
-        let (plan, mut heads) = (planner.plan(), Vec::new());
-        let (code, start) = Code::generate(|builder| heads = translate(&plan, builder))?;
-        // SAFETY: the function was declared with this signature in the host's C convention, and
-        // `translate` makes it return only values of `Exit`.
+    fn compile_part(plan: &Plan, part: &Part) -> Option<Self> {
+        let ((function, assumptions), layout) = (translate(plan), plan.survey.layout.clone());
+        let mut doors = Doors::default();
+        let (code, start) = Code::generate(|builder| doors = emit(function, &layout, builder))?;
+        // SAFETY: the function was declared with this signature in the host's C convention.
         let function = unsafe { std::mem::transmute::<*const u8, Function>(start) };
-        let bytes = plan.code.iter().flat_map(|(&address, lifted)| planner.bytes_of(address, lifted));
-        let bytes = bytes.map(|at| (at, planner.state.bytes()[at])).collect();
-        let covers = plan.code.keys().copied().collect();
-        Some(Self { heads, covers, bytes, layout: planner.layout.clone(), function, _code: code })
+        let (covers, own) = (part.code.keys().copied().collect(), part.own.clone());
+        Some(Self { doors, covers, own, assumptions, layout, function, _code: code })
+    }
+}
+
+/// The machine, while it goes from one region to the next.
+pub struct Runner<'a, 'b> {
+    frame: Frame<'a, 'b>,
+    regs: *mut Regs,
+    bytes: *mut u8,
+    marks: *const u8,
+}
+
+impl<'a, 'b> Runner<'a, 'b> {
+    #[inline(always)]
+    pub fn new(memory: &'a Memory, target: &'a mut Target<'b>, meter: Meter) -> Self {
+        let (state, layout) = (&mut *target.state, &**memory.layout());
+        assert!(state.bytes().len() == layout.size() && target.marks.len() == layout.size());
+        let (regs, bytes, marks) = (&raw mut state.regs, state.bytes_mut().as_mut_ptr(), target.marks.as_ptr());
+        let frame = Frame {
+            gauge: layout.gauge().filled(meter.fuel),
+            tally: meter.tally,
+            pc: state.pc,
+            first_entry: 0,
+            entries: std::ptr::null(),
+            pages: memory.pages().as_ptr(),
+            target,
+            layout,
+            spare: 0,
+            panic: None,
+        };
+        Self { frame, regs, bytes, marks }
     }
 
-    /// Runs from the program counter. `entries` has the number of the entry at each address.
     #[inline(always)]
-    pub fn call(&self, memory: &Memory, entries: &[u32], target: &mut Target, meter: &mut Meter) -> Exit {
-        let (state, layout) = (&mut *target.state, memory.layout());
-        assert!(Arc::ptr_eq(layout, &self.layout) && entries.len() == layout.code().size() as usize);
-        assert!(state.bytes().len() == layout.size() && target.marks.len() == layout.size());
-        let (pc, pages) = (layout.code().wrap(state.pc), memory.table_pointers());
-        let (regs, bytes, marks) = (&raw mut state.regs, state.bytes_mut().as_mut_ptr(), target.marks.as_ptr());
-        let (entries, spaces) = (entries.as_ptr(), layout.spaces());
-        let mut frame = Frame { meter: *meter, pc, entries, pages, target, spaces, spare: 0, panic: None };
+    pub fn pc(&self) -> u32 {
+        self.frame.pc
+    }
+
+    #[inline(always)]
+    pub fn mode(&self) -> u32 {
+        self.frame.target.state.regs[Reg::MODE]
+    }
+
+    /// Runs a region from the program counter. `entries` has the number of the entry at each address.
+    #[inline(always)]
+    pub fn call(&mut self, region: &Region, first_entry: u32, entries: &[u32]) -> Exit {
+        let frame = &mut self.frame;
+        assert!(std::ptr::eq(frame.layout, &*region.layout) && entries.len() == frame.layout.code().size() as usize);
+        (frame.first_entry, frame.entries) = (first_entry, entries.as_ptr());
         // SAFETY: the code touches only what it is given here, whatever the CPU and the board do.
-        // - `translate` wraps every address to its space, and panics at a space that the layout does
-        //   not have or a register that `Regs` does not have.
-        // - A `Layout` has each space inside its size, and a `Memory` each page. The checks above make
-        //   that the size of `bytes` and `marks`, and put the code space inside `entries`.
+        // - It wraps every address to its space, or checks that a span of them lies inside. Compiling
+        //   panics at a space that the layout does not have or a register that `Regs` does not have.
+        // - A `Layout` has each space inside its size, and a `Memory` each page. The checks here and in
+        //   `new` make that the size of `bytes` and `marks`, and put the code space inside `entries`.
         // - The code stands still while a device has the machine. A `Bus` cannot move the registers,
-        //   the bytes or the marks, and the page tables are not the map's but copies in `memory`.
+        //   the bytes or the marks, and the pages are not the map's but copies in the `Memory`.
         // - A device's panic is caught before it reaches the code.
-        // - The executable memory lives as long as `self`.
-        let exit = unsafe { (self.function)(&mut frame, regs, bytes, marks) };
-        if let Some(panic) = frame.panic {
+        // - The executable memory lives as long as `region`.
+        let number = unsafe { (region.function)(frame, self.regs, self.bytes, self.marks) };
+        let way_out = &region.doors.exits[number as usize];
+        frame.gauge += way_out.uncounted.gauge;
+        frame.tally.0 = frame.tally.0.wrapping_add_signed(way_out.uncounted.tally);
+        frame.pc = way_out.address.unwrap_or(frame.pc);
+        if frame.spare == 0 && frame.panic.is_none() { way_out.exit } else { Exit::Short }
+    }
+
+    /// Gives the machine back.
+    #[inline(always)]
+    pub fn finish(self) -> Meter {
+        let Frame { gauge, tally, pc, target, layout, spare, panic, .. } = self.frame;
+        if let Some(panic) = panic {
             panic::resume_unwind(panic);
         }
-        (*meter, frame.target.state.pc) = (Meter { fuel: frame.meter.fuel + frame.spare, ..frame.meter }, frame.pc);
-        if frame.spare == 0 { exit } else { Exit::Short }
+        target.state.pc = pc;
+        Meter { fuel: layout.gauge().empty(gauge, &mut target.state.regs) + spare, tally }
     }
 }
 
@@ -87,11 +151,9 @@ impl Code {
     fn generate(fill: impl FnOnce(&mut FunctionBuilder)) -> Option<(Self, *const u8)> {
         let mut flags = settings::builder();
         let choices = [
-            ("opt_level", "speed"),
+            // Cranelift's optimiser would take a third of the time, to find little that is not done already.
+            ("opt_level", "none"),
             ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
-            // The translator knows what aliases what, and hoisting would only use up registers.
-            ("enable_alias_analysis", "false"),
-            ("enable_licm", "false"),
             ("unwind_info", "false"),
             // A frame of more than a page must not step over the guard page of the stack.
             ("enable_probestack", "true"),

@@ -1,180 +1,153 @@
-//! Choosing a region: the instructions that one native function will hold.
+//! The shape of a region: where its blocks start, and where its returns probably go.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
-use blessim_core::lift::{Arg, Lifted};
-use blessim_core::observe::Quiet;
-use blessim_core::{Cpu, Flow, State, marks};
+use blessim_core::Flow;
+use blessim_core::lift::Lifted;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::layout::Layout;
-use crate::thresholds::Thresholds;
+use crate::assumptions::marks_by_space;
+use crate::divide::Code;
+use crate::gather::{Instruction, lift};
+use crate::survey::{Selection, Survey};
 
-/// The most instructions in a region that is compiled at its first visit.
-const LARGEST_COLD: usize = 100;
 /// A return is compared with this many call sites before it is looked up.
 const RETURN_GUESSES: usize = 4;
-
-/// Which code to gather.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    /// Hot code that is not compiled.
-    Interpreted,
-    /// All hot code, to join regions between which the program keeps hopping.
-    Everything,
-    /// At most this many instructions from the program counter, run or not.
-    FirstVisit(usize),
-}
-
-/// A copy of all that planning needs, so that another thread can do it.
-pub struct Planner {
-    pub cpu: Arc<dyn Cpu>,
-    pub state: State,
-    pub marks: Vec<u8>,
-    pub quiet: Option<Quiet>,
-    pub layout: Arc<Layout>,
-    pub thresholds: Thresholds,
-    pub reach: Reach,
-    pub short_slices: bool,
-    /// The addresses that were jumped to: lately, and while earlier regions were made.
-    pub heat: FxHashMap<u32, i32>,
-    pub spent_heat: FxHashMap<u32, i32>,
-    /// The addresses at which compiled code can start already.
-    pub entries: FxHashSet<u32>,
-    pub first_entry: u32,
-    /// The bytes that keep changing.
-    pub volatile: FxHashSet<usize>,
-}
+/// The most instructions in a function that is copied into the blocks that call it.
+const LARGEST_COPY: usize = 24;
 
 /// A region, ready to translate.
 pub struct Plan<'a> {
-    pub planner: &'a Planner,
-    pub code: FxHashMap<u32, Lifted>,
-    /// The instructions at which compiled code can start, and at which paths join.
-    pub heads: Vec<u32>,
-    /// For each return instruction, where it probably goes.
-    pub returns: FxHashMap<u32, Vec<u32>>,
+    pub survey: &'a Survey,
+    pub code: FxHashMap<u32, &'a Instruction>,
+    pub lifted: FxHashMap<u32, Lifted>,
+    /// Where the bytes of its instructions lie, apart from operands that it loads.
+    pub bytes: FxHashSet<usize>,
+    pub marks_by_space: Vec<u8>,
+    /// The instructions at which code outside the region may want to start, the hottest first.
+    pub open: Vec<u32>,
+    /// Those, and the instructions at which paths join.
+    pub heads: FxHashSet<u32>,
+    /// For each return instruction, where it probably goes and how often.
+    pub returns: FxHashMap<u32, Vec<(u32, u32)>>,
+    /// The functions that are so small that a call had better be replaced by a copy.
+    pub small: FxHashSet<u32>,
 }
 
-impl Planner {
-    pub fn plan(&self) -> Plan<'_> {
-        let graph = self.gather();
-        Plan {
-            planner: self,
-            heads: graph.heads(),
-            returns: graph.returns(|address| self.total_heat(address)),
-            code: graph.code.into_iter().map(|(address, (lifted, _))| (address, lifted)).collect(),
-        }
-    }
-
-    /// Where the bytes of an instruction lie.
-    pub fn bytes_of(&self, address: u32, lifted: &Lifted) -> impl Iterator<Item = usize> {
-        (address..address + lifted.length).map(|byte| self.state.map().locate(self.layout.code(), byte))
-    }
-
-    fn total_heat(&self, address: u32) -> i32 {
-        [&self.heat, &self.spent_heat].iter().filter_map(|heat| heat.get(&address)).fold(0, |a, &b| a.saturating_add(b))
-    }
-
-    /// Goes depth first from the hottest address, so that what runs together stays together.
-    fn gather(&self) -> Graph {
-        let (code, Thresholds { hot, warm, largest_region, .. }) = (self.layout.code(), self.thresholds);
-        let mut stack: Vec<_> = self.heat.iter().filter(|&(_, &heat)| heat >= hot).map(|(&at, _)| at).collect();
-        stack.sort_by_key(|address| (self.heat[address], *address));
-        let mut most = largest_region;
-        if let Reach::FirstVisit(room) = self.reach {
-            (stack, most) = (vec![self.state.pc], room.clamp(1, LARGEST_COLD));
-        }
-        let is_warm = |address| matches!(self.reach, Reach::FirstVisit(_)) || self.total_heat(address) >= warm;
-
-        let (mut graph, mut visited) = (Graph::default(), FxHashSet::default());
-        while let Some(address) = stack.pop().filter(|_| visited.len() < most) {
-            if (self.reach != Reach::Everything && self.entries.contains(&address)) || !visited.insert(address) {
-                continue;
-            }
-            let mut lifted = self.cpu.lift(&self.state, address);
-            let next = code.wrap(address + lifted.length);
-            let edges = edges(&lifted);
-            // What only the interpreter can run probably goes on to the next instruction.
-            if edges.is_empty() || edges.iter().any(|&(flow, _)| flow == Flow::Call && is_warm(next)) {
-                stack.push(next);
-            }
-            stack.extend(edges.iter().filter_map(|&(flow, to)| to.filter(|&to| flow == Flow::Next || is_warm(to))));
-            if let Some(quiet) = &self.quiet {
-                quiet.prune(&mut lifted, self.state.map().locate(code, address), next);
-            }
-            let volatile = self.bytes_of(address, &lifted).any(|at| self.volatile.contains(&at));
-            if !volatile && self.marks[code.home(address)] & marks::ON_FETCH == 0 {
-                graph.order.push(address);
-                graph.code.insert(address, (lifted, edges));
-            }
-        }
-        graph
-    }
-}
-
-/// A way out of an instruction, and where it leads if that is known.
-type Edge = (Flow, Option<u32>);
-
-pub fn edges(lifted: &Lifted) -> Vec<Edge> {
-    let known = |next| if let Arg::Constant(address) = next { Some(address) } else { None };
-    lifted.outcomes().iter().map(|outcome| (outcome.flow, known(outcome.next))).collect()
-}
-
-#[derive(Default)]
-struct Graph {
-    code: FxHashMap<u32, (Lifted, Vec<Edge>)>,
-    order: Vec<u32>,
-}
-
-impl Graph {
-    /// Each call's target, if it is known, and the address after it.
-    fn calls(&self) -> impl Iterator<Item = (Option<u32>, u32)> {
-        self.order.iter().flat_map(|address| {
-            let (lifted, edges) = &self.code[address];
-            edges.iter().filter(|(flow, _)| *flow == Flow::Call).map(move |&(_, to)| (to, address + lifted.length))
-        })
-    }
-
-    /// Every instruction but those that only one other leads to.
-    fn heads(&self) -> Vec<u32> {
+impl<'a> Plan<'a> {
+    /// Other regions leave for the addresses in `exits`.
+    pub fn new(survey: &'a Survey, code: &Code<'a>, exits: &FxHashSet<u32>) -> Self {
         let mut ways_in = FxHashMap::<u32, u32>::default();
-        let edges = self.code.values().flat_map(|(_, edges)| edges).filter_map(|&(_, to)| to);
-        // Other regions may call a function or return to its caller, and the first seed needs a way in.
-        let open = self.calls().flat_map(|(to, after)| [to, Some(after)]).flatten().chain(self.order.first().copied());
-        edges.for_each(|to| *ways_in.entry(to).or_default() += 1);
-        open.for_each(|to| *ways_in.entry(to).or_default() += 2);
-        self.order.iter().copied().filter(|address| ways_in.get(address) != Some(&1)).collect()
+        for instruction in code.values() {
+            let mut targets: Vec<_> = instruction.edges.iter().filter_map(|&(_, to)| to).collect();
+            targets.dedup();
+            targets.into_iter().for_each(|to| *ways_in.entry(to).or_default() += 1);
+        }
+        let calls = calls(code);
+        let of_calls: FxHashSet<_> = calls.iter().flat_map(|&(to, after)| [to, Some(after)]).flatten().collect();
+        let is_eager = matches!(survey.selection, Selection::FirstVisit(_));
+        let is_open = |address: &u32| match ways_in.get(address) {
+            None => true,
+            Some(&ways) => {
+                let is_first = is_eager && (ways > 1 || *address == survey.state.pc);
+                is_first || of_calls.contains(address) || exits.contains(address)
+            }
+        };
+        let mut open: Vec<_> = code.keys().copied().filter(is_open).collect();
+        open.extend(unreached(code, &open));
+        open.sort_by_key(|address| Reverse(code[address].weight));
+        let joins = code.keys().copied().filter(|address| ways_in.get(address) != Some(&1));
+        let mut plan = Self {
+            survey,
+            code: code.iter().map(|(&address, &instruction)| (address, instruction)).collect(),
+            lifted: FxHashMap::default(),
+            bytes: FxHashSet::default(),
+            marks_by_space: marks_by_space(survey.layout.spaces(), &survey.marks),
+            heads: joins.chain(open.iter().copied()).collect(),
+            open,
+            returns: FxHashMap::default(),
+            small: FxHashSet::default(),
+        };
+        code.keys().for_each(|&address| plan.lift(address));
+        plan.follow_calls(&calls);
+        plan
     }
 
-    fn returns(&self, heat: impl Fn(u32) -> i32) -> FxHashMap<u32, Vec<u32>> {
-        let mut callers = FxHashMap::<u32, Vec<u32>>::default();
-        for (function, after) in self.calls().filter(|(_, after)| self.code.contains_key(after)) {
-            callers.entry(function.unwrap_or(u32::MAX)).or_default().push(after);
+    fn lift(&mut self, address: u32) {
+        let (code, (mut lifted, bytes)) = (self.survey.layout.code(), lift(self.survey, address));
+        if let Some(quiet) = &self.survey.quiet {
+            let next = code.wrap(address + lifted.length);
+            quiet.prune(&mut lifted, self.survey.state.map().locate(code, address), next);
         }
-        let mut returns = FxHashMap::<u32, Vec<u32>>::default();
+        self.bytes.extend(bytes);
+        self.lifted.insert(address, lifted);
+    }
+
+    fn follow_calls(&mut self, calls: &[(Option<u32>, u32)]) {
+        let mut callers = FxHashMap::<u32, Vec<(u32, u32)>>::default();
+        for &(function, after) in calls {
+            if let (Some(function), Some(site)) = (function, self.code.get(&after)) {
+                callers.entry(function).or_default().push((after, site.weight));
+            }
+        }
         for (function, sites) in callers {
-            let (mut stack, mut visited) = (vec![function], FxHashSet::default());
+            let (mut stack, mut visited, mut is_tree) = (vec![function], FxHashSet::default(), true);
             while let Some(address) = stack.pop() {
-                let Some((lifted, edges)) = self.code.get(&address).filter(|_| visited.insert(address)) else {
+                let Some(instruction) = self.code.get(&address) else { continue };
+                if !visited.insert(address) {
+                    is_tree = false;
                     continue;
-                };
-                for &edge in edges {
+                }
+                for &edge in &instruction.edges {
+                    is_tree &= edge.0 != Flow::Call;
                     match edge {
-                        (Flow::Call, _) => stack.push(address + lifted.length),
+                        (Flow::Call, _) => stack.push(address + instruction.length),
                         (_, Some(to)) => stack.push(to),
-                        (Flow::Return, None) => returns.entry(address).or_default().extend(&sites),
+                        (Flow::Return, None) => self.returns.entry(address).or_default().extend(&sites),
                         _ => {}
                     }
                 }
             }
+            if is_tree && visited.len() <= LARGEST_COPY && self.survey.selection == Selection::Everything {
+                self.small.insert(function);
+            }
         }
-        for sites in returns.values_mut() {
-            sites.sort_by_key(|&site| (Reverse(heat(site)), site));
+        for sites in self.returns.values_mut() {
+            sites.sort_by_key(|&(site, weight)| (Reverse(weight), site));
             sites.dedup();
-            sites.truncate(RETURN_GUESSES);
+            // A guess must be right often enough to pay for the times that it is wrong.
+            let mut left: u64 = sites.iter().map(|&(_, weight)| u64::from(weight)).sum();
+            let likely = sites.iter().take(RETURN_GUESSES).take_while(|&&(_, weight)| {
+                let pays = u64::from(weight) * 6 >= left;
+                left -= u64::from(weight);
+                pays
+            });
+            let count = likely.count();
+            sites.truncate(count);
         }
-        returns
     }
+}
+
+/// Each call's target, if it is known, and the address after it.
+fn calls(code: &Code) -> Vec<(Option<u32>, u32)> {
+    let of = |(&address, instruction): (&u32, &&Instruction)| {
+        let call = instruction.edges.iter().find(|(flow, _)| *flow == Flow::Call);
+        call.map(|&(_, to)| (to, address + instruction.length))
+    };
+    code.iter().filter_map(of).collect()
+}
+
+/// An instruction of each loop that nothing in `open` leads to.
+fn unreached(code: &Code, open: &[u32]) -> Vec<u32> {
+    let (mut reached, mut found) = (FxHashSet::default(), Vec::new());
+    for (n, &start) in open.iter().chain(code.keys()).enumerate() {
+        found.extend((n >= open.len() && !reached.contains(&start)).then_some(start));
+        let mut stack = vec![start];
+        while let Some(address) = stack.pop() {
+            if let Some(instruction) = code.get(&address).filter(|_| reached.insert(address)) {
+                stack.extend(instruction.edges.iter().filter_map(|&(_, to)| to));
+            }
+        }
+    }
+    found
 }

@@ -11,6 +11,10 @@ pub struct Statistics {
     pub joined: Count,
     /// Those that were out of date by the time that they were ready.
     pub outdated: Count,
+    /// How often one was set aside, because of a new mark or a changed byte.
+    pub suspended: Count,
+    /// How often one was put to use again.
+    pub revived: Count,
     /// Those that could not be compiled. After the first, the interpreter runs alone.
     pub failed: Count,
 }

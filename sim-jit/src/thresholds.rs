@@ -10,9 +10,11 @@ pub struct Thresholds {
     /// The time between two reviews, at which compiling starts or its result is taken.
     pub review_interval: i64,
     /// How many jumps to an address make it start a region.
-    pub hot: i32,
+    pub hot: u32,
     /// How many make a region follow a jump there.
-    pub warm: i32,
+    pub warm: u32,
+    /// The instructions in the first region. Later ones grow with the code that is compiled.
+    pub first_region: usize,
     /// The most instructions in a region.
     pub largest_region: usize,
     /// The most instructions that are kept compiled.
@@ -35,7 +37,8 @@ impl Default for Thresholds {
             review_interval: 2000,
             hot: 16,
             warm: 2,
-            largest_region: 2500,
+            first_region: 300,
+            largest_region: 3500,
             cache: 100_000,
             short_slice: 3000,
             sample: 256,

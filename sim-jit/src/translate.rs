@@ -1,395 +1,312 @@
-//! From a plan to a Cranelift function.
+//! From the lifted instructions of a plan to [blocks](crate::ir).
 //!
-//! Each head starts a *block*: a tree of instructions that ends wherever it reaches another head.
-//! A block checks once that the fuel covers its longest path. An instruction takes effect only
-//! when it is complete, so one that meets a mark leaves with nothing done.
-//!
-//! Where slices are short, as under frequent interrupts, each instruction is also compiled as a
-//! block of its own. A slice can then start and end anywhere without the interpreter.
+//! Where slices are short, as under frequent interrupts, each instruction also gets a block of its
+//! own. A slice can then start and end anywhere without the interpreter.
 //!
 //! On a CPU with a pipeline, a head has a block for each state in which the region leaves the
 //! pipeline there, so that all times are constants. Other states are left to the interpreter.
 
 mod access;
 mod device;
-mod dispatch;
+mod scope;
 
-use std::collections::VecDeque;
-use std::mem::offset_of;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use blessim_core::lift::{Arg, Effect, Node, Outcome, Then};
-use blessim_core::{Flow, Reg, Space, State};
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, Type, Value};
-use cranelift_frontend::FunctionBuilder;
-use rustc_hash::FxHashMap;
+use blessim_core::{Flow, Op, Reg, marks};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::frame::{Exit, Frame};
-use crate::plan::{Plan, Planner, edges};
-use crate::scope::{Bases, Scope, TRUSTED, Variable};
-use crate::value::Val;
+use self::access::Builder;
+use self::scope::{Scope, Step, Write};
+use crate::assumptions::Assumptions;
+use crate::expr::{Exprs, Id};
+use crate::frame::Exit;
+use crate::ir::{Block, Check, End, Function, Head, Jump, Path, Reach, Test};
+use crate::plan::Plan;
+use crate::variables::{Variable, Variables};
 
 /// The longest path in a block.
-const LONGEST_BLOCK: u32 = 40;
+const LONGEST_BLOCK: u32 = 48;
 
-/// Fills the function, and gives the addresses of its entries in order.
-pub fn translate(plan: &Plan, b: &mut FunctionBuilder) -> Vec<u32> {
-    let start = b.create_block();
-    b.append_block_params_for_function_params(start);
-    b.switch_to_block(start);
-    let &[frame, regs, bytes, marks] = b.block_params(start) else { unreachable!("a region takes four pointers") };
-    let meter = [offset_of!(Frame, meter.fuel), offset_of!(Frame, meter.tally)];
-    let meter = meter.map(|offset| b.ins().load(I64, TRUSTED, frame, offset as i32));
-    let is_issue = |node: &Node| matches!(node, Node::Issue(_));
-    let is_pipelined = plan.code.values().any(|lifted| lifted.effect.nodes.iter().any(is_issue));
-    let mut t = Translator {
+pub fn translate(plan: &Plan) -> (Function, Assumptions) {
+    let (survey, mut uses) = (plan.survey, FxHashMap::<Variable, u64>::default());
+    let mut assumptions = Assumptions { untested: vec![0; plan.marks_by_space.len()], ..Assumptions::default() };
+    assumptions.bytes = plan.bytes.iter().map(|&at| (at, survey.state.bytes()[at])).collect();
+    for (&address, instruction) in &plan.code {
+        assumptions.unmarked.insert(survey.layout.code().home(address), marks::ON_FETCH);
+        plan.lifted[&address].effect.walk(&mut |effect| {
+            for variable in effect.nodes.iter().filter_map(variable_of) {
+                *uses.entry(variable).or_default() += u64::from(instruction.weight);
+            }
+        });
+    }
+    let pipeline = uses.contains_key(&Variable::Reg(Reg::PIPELINE)).then_some(Reg::PIPELINE);
+    let (mut uses, mut variables) = (Vec::from_iter(uses), Variables::default());
+    uses.sort_by_key(|&(variable, count)| (matches!(variable, Variable::Cell(..)), Reverse(count)));
+    uses.into_iter().for_each(|(variable, _)| variables.add(variable, survey.layout.bits(variable)));
+
+    let (blocks, guards, spans) = Default::default();
+    let function = Function { exprs: Exprs::default(), variables, blocks, guards, spans, pipeline };
+    let mut translator = Translator {
         plan,
-        planner: plan.planner,
-        pointer: b.func.dfg.value_type(frame),
-        bases: Bases { frame, regs, bytes, marks },
-        marked: plan
-            .planner
-            .layout
-            .spaces()
-            .iter()
-            .map(|space| plan.planner.marks[space.homes()].iter().fold(0, |a, b| a | b))
-            .collect(),
-        dispatch: with_parameters(b, &[I64, I64, I32]),
-        leave: with_parameters(b, &[I64, I64, I32, I32]),
-        is_pipelined,
+        builder: Builder { plan, function, assumptions, statements: Vec::new() },
+        has_singles: survey.short_slices && pipeline.is_none(),
         heads: Vec::new(),
-        unfilled: VecDeque::new(),
-        blocks: FxHashMap::default(),
-        singles: FxHashMap::default(),
-        single: false,
-        retreats: Vec::new(),
-        meter,
-        need: 0,
-        b,
+        numbers: FxHashMap::default(),
+        joins: plan.heads.clone(),
+        open: FxHashSet::default(),
+        is_single: false,
+        reach: Reach::default(),
     };
-    let pc = t.b.ins().load(I32, TRUSTED, frame, offset_of!(Frame, pc) as i32);
-    t.b.ins().jump(t.dispatch, &args(meter, &[pc]));
-
-    plan.heads.iter().for_each(|&address| _ = t.head(address, 0));
-    let State { pc, regs, .. } = plan.planner.state;
-    if t.blocks.contains_key(&pc) {
-        t.head(pc, regs[Reg::PIPELINE]);
-    }
-    let singles = plan.code.keys().filter(|_| plan.planner.short_slices && !is_pipelined);
-    t.singles = singles.map(|&address| (address, with_parameters(t.b, &[I64, I64]))).collect();
-    t.singles.clone().into_iter().for_each(|(address, single)| t.block(address, (0, single), true));
-    while let Some((address, version)) = t.unfilled.pop_front() {
-        t.block(address, version, false);
-    }
-    for (&address, &single) in t.singles.iter() {
-        t.blocks.entry(address).or_insert_with(|| {
-            t.heads.push(address);
-            vec![(0, single)]
-        });
-    }
-    t.fill_dispatch();
-    t.fill_leave();
-    t.b.seal_all_blocks();
-    t.heads
+    translator.all_blocks();
+    (translator.builder.function, translator.builder.assumptions)
 }
 
-fn with_parameters(b: &mut FunctionBuilder, types: &[Type]) -> Block {
-    let block = b.create_block();
-    types.iter().for_each(|&ty| _ = b.append_block_param(block, ty));
-    block
-}
-
-/// The fuel and the tally, which every jump between blocks carries.
-type Meter = [Value; 2];
-
-/// A state of the pipeline, and the block that runs a head in that state.
-type Version = (u32, Block);
-
-fn args(meter: Meter, more: &[Value]) -> Vec<BlockArg> {
-    meter.iter().chain(more).map(|&value| value.into()).collect()
-}
-
-/// An instruction that is partly translated.
-#[derive(Clone)]
-struct Step {
-    address: u32,
-    /// The machine as it was before the instruction.
-    scope: Scope,
-    /// The result of each node so far.
-    values: Vec<Val>,
-    /// What the instruction will change.
-    writes: Vec<Write>,
-    changes_mode: bool,
-    /// The clocks that it has taken so far, and the state in which it has left the pipeline.
-    clocks: u32,
-    pipeline: u32,
-    /// The block that hands the instruction to the interpreter.
-    retreat: Option<Block>,
-}
-
-#[derive(Clone, Copy)]
-enum Write {
-    /// With whether it may stay out of memory until the block is left.
-    Fixed(Variable, Val, bool),
-    Indexed(Space, Location, Val),
-}
-
-/// A place in the array of bytes or of marks: a run-time index, if any, and a fixed offset.
-type Location = (Option<Value>, i32);
-
-impl Step {
-    fn value(&self, arg: Arg) -> Val {
-        match arg {
-            Arg::Constant(number) => Val::Constant(number),
-            Arg::Node(index) => self.values[index],
+fn variable_of(node: &Node) -> Option<Variable> {
+    match *node {
+        Node::Get(reg) | Node::Set(reg, _) => Some(Variable::Reg(reg)),
+        Node::Issue(_) => Some(Variable::Reg(Reg::PIPELINE)),
+        Node::Load(space, Arg::Constant(address), _) | Node::Store(space, Arg::Constant(address), ..) => {
+            Some(Variable::Cell(space, address))
         }
+        _ => None,
     }
 }
 
-struct Translator<'a, 'b> {
+struct Translator<'a> {
     plan: &'a Plan<'a>,
-    planner: &'a Planner,
-    b: &'a mut FunctionBuilder<'b>,
-    pointer: Type,
-    bases: Bases,
-    /// For each space, all the marks that it has anywhere.
-    marked: Vec<u8>,
-    dispatch: Block,
-    leave: Block,
-    is_pipelined: bool,
-    heads: Vec<u32>,
-    blocks: FxHashMap<u32, Vec<Version>>,
-    unfilled: VecDeque<(u32, Version)>,
-    /// The blocks of one instruction, and whether the present block is one.
-    singles: FxHashMap<u32, Block>,
-    single: bool,
-    retreats: Vec<(Block, u32, Scope)>,
-    /// The meter at the head of the present block.
-    meter: Meter,
-    /// The latest moment in the present block at which an instruction starts.
-    need: u32,
+    builder: Builder<'a>,
+    has_singles: bool,
+    /// The head of each block that is made or wanted, and the way back.
+    heads: Vec<Head>,
+    numbers: FxHashMap<Head, usize>,
+    /// The addresses at which blocks end.
+    joins: FxHashSet<u32>,
+    /// The blocks at which code outside the region may want to start.
+    open: FxHashSet<usize>,
+    /// Whether the present block has only one instruction.
+    is_single: bool,
+    /// What the present path had run when its last instruction started.
+    reach: Reach,
 }
 
-impl Translator<'_, '_> {
-    /// Makes `address` a head, and gives its block for a state of the pipeline.
-    fn head(&mut self, address: u32, pipeline: u32) -> Block {
-        let versions = self.blocks.entry(address).or_insert_with(|| {
-            self.heads.push(address);
-            Vec::new()
-        });
-        if let Some(&(_, block)) = versions.iter().find(|(state, _)| *state == pipeline) {
-            return block;
+impl Translator<'_> {
+    fn all_blocks(&mut self) {
+        let (plan, state) = (self.plan, &self.plan.survey.state);
+        plan.open.iter().for_each(|&address| self.open_at(address, 0));
+        if plan.heads.contains(&state.pc) {
+            self.open_at(state.pc, state.regs[Reg::PIPELINE]);
         }
-        let block = with_parameters(self.b, &[I64, I64]);
-        versions.push((pipeline, block));
-        self.unfilled.push_back((address, (pipeline, block)));
-        block
+        for &address in plan.code.keys().filter(|_| self.has_singles).collect::<BTreeSet<_>>() {
+            let single = self.number(Head { address, pipeline: 0, is_single: true });
+            self.open.insert(single);
+        }
+        while let Some(&head) = self.heads.get(self.builder.function.blocks.len()) {
+            let weight = if head.is_single { 0.0 } else { plan.code[&head.address].weight as f32 };
+            let mut step = Step::new(head.address, Scope { pipeline: head.pipeline, weight, ..Scope::default() });
+            self.is_single = head.is_single;
+            self.note_pipeline(&mut step);
+            self.builder.commit(&mut step);
+            let path = self.path(weight, Reach::default(), |this| this.instruction(head.address, step.scope));
+            let single = self.numbers.get(&Head { is_single: true, ..head }).copied().filter(|_| !head.is_single);
+            self.builder.function.blocks.push(Block { head, is_open: self.has_singles, single, path });
+        }
+        self.open.iter().for_each(|&number| self.builder.function.blocks[number].is_open = true);
     }
 
-    fn block(&mut self, address: u32, (pipeline, head): Version, single: bool) {
-        let (body, short) = (self.b.create_block(), self.cold_block());
-        self.single = single;
-        (self.meter, self.need) = ([0, 1].map(|n| self.b.block_params(head)[n]), 0);
-        self.b.switch_to_block(body);
-        self.instruction(address, Scope::new(pipeline));
-        self.retreats.iter().for_each(|&(block, ..)| self.b.set_cold_block(block));
-        for (block, address, scope) in std::mem::take(&mut self.retreats) {
-            self.b.switch_to_block(block);
-            self.exit(scope, Val::Constant(address), Exit::Interpret);
-        }
-        self.b.switch_to_block(head);
-        let enough = self.b.ins().icmp_imm_s(IntCC::SignedGreaterThan, self.meter[0], i64::from(self.need));
-        self.b.ins().brif(enough, body, &[], short, &[]);
-        self.b.switch_to_block(short);
-        match self.singles.get(&address).filter(|_| !single) {
-            Some(&single) => _ = self.b.ins().jump(single, &args(self.meter, &[])),
-            None => self.exit(Scope::new(pipeline), Val::Constant(address), Exit::Short),
-        }
+    /// The block for a head, which is made later if there is none yet.
+    fn number(&mut self, head: Head) -> usize {
+        *self.numbers.entry(head).or_insert_with(|| {
+            self.joins.extend((!head.is_single).then_some(head.address));
+            self.heads.push(head);
+            self.heads.len() - 1
+        })
     }
 
-    fn instruction(&mut self, address: u32, scope: Scope) {
-        self.need = self.need.max(scope.clocks);
-        let step = Step {
-            address,
-            pipeline: scope.pipeline,
-            scope,
-            values: Vec::new(),
-            writes: Vec::new(),
-            changes_mode: false,
-            clocks: 0,
-            retreat: None,
-        };
-        self.effect(&self.plan.code[&address].effect, step);
+    fn open_at(&mut self, address: u32, pipeline: u32) {
+        let number = self.number(Head { address, pipeline, is_single: false });
+        self.open.insert(number);
     }
 
-    fn effect(&mut self, effect: &Effect, mut step: Step) {
+    /// A path of the statements that `fill` adds, after any that are waiting.
+    fn path(&mut self, weight: f32, reach: Reach, fill: impl FnOnce(&mut Self) -> End) -> Path {
+        self.reach = reach;
+        let end = fill(self);
+        Path { statements: std::mem::take(&mut self.builder.statements), end, weight, reach: self.reach }
+    }
+
+    /// Ends the present path with two more. `fill` is given the index of each, and its weight.
+    fn branch(&mut self, condition: Id, weights: [f32; 2], mut fill: impl FnMut(&mut Self, usize) -> End) -> End {
+        let (statements, reach) = (std::mem::take(&mut self.builder.statements), self.reach);
+        let ways = [0, 1].map(|way| self.path(weights[way], reach, |this| fill(this, way)));
+        (self.builder.statements, self.reach) = (statements, reach);
+        End::Branch(condition, Box::new(ways))
+    }
+
+    fn instruction(&mut self, address: u32, scope: Scope) -> End {
+        self.reach = scope.reach;
+        self.effect(&self.plan.lifted[&address].effect, Step::new(address, scope))
+    }
+
+    fn effect(&mut self, effect: &Effect, mut step: Step) -> End {
         for (n, &node) in effect.nodes.iter().enumerate() {
             let rest = (&effect.nodes[n + 1..], &effect.then);
-            match self.call_device(node, rest, &mut step).or_else(|| self.node(node, &mut step)) {
-                Some(value) => step.values.push(value),
+            match device::call(&mut self.builder, node, rest, &mut step).or_else(|| self.node(node, &mut step)) {
+                Some(value) => step.results.push(value),
                 None => return self.give_up(step),
             }
         }
         match &effect.then {
             Then::Interpret => self.give_up(step),
             Then::Done(outcome) => self.complete(*outcome, step),
-            Then::Fork(condition, ways) => match step.value(*condition) {
-                Val::Constant(number) => self.effect(&ways[usize::from(number == 0)], step),
-                condition => self.fork(condition, ways, step),
-            },
-        }
-    }
-
-    fn fork(&mut self, condition: Val, ways: &[Effect; 2], mut step: Step) {
-        let is_rare = |way: &Effect| matches!(way.then, Then::Interpret);
-        let blocks =
-            ways.each_ref().map(|way| if is_rare(way) { self.retreat(&mut step) } else { self.b.create_block() });
-        let condition = condition.emit_test(self.b);
-        self.b.ins().brif(condition, blocks[0], &[], blocks[1], &[]);
-        for (way, block) in ways.iter().zip(blocks).filter(|(way, _)| !is_rare(way)) {
-            self.b.switch_to_block(block);
-            self.effect(way, step.clone());
-        }
-    }
-
-    /// Gives the node's result, or `None` if the interpreter must run the instruction.
-    fn node(&mut self, node: Node, step: &mut Step) -> Option<Val> {
-        let nothing = Val::Constant(0);
-        match node {
-            Node::Compute(op, x, y) => Some(Val::compute(self.b, op, step.value(x), step.value(y))),
-            Node::Get(reg) => Some(self.get(Variable::Reg(reg), step)),
-            Node::Notify(..) => None,
-            Node::Charge(clocks) => {
-                step.clocks += clocks;
-                Some(nothing)
-            }
-            Node::Issue(issue) => {
-                step.clocks += issue.apply(&mut step.pipeline);
-                Some(nothing)
-            }
-            Node::Set(reg, value) => {
-                step.changes_mode |= reg == Reg::MODE;
-                step.writes.push(Write::Fixed(Variable::Reg(reg), step.value(value), true));
-                Some(nothing)
-            }
-            Node::Load(space, address, access) => self.load(space, step.value(address), access, step),
-            Node::Store(space, address, value, access) => {
-                self.store(space, step.value(address), step.value(value).and(0xff), access, step).map(|()| nothing)
+            Then::Fork(condition, ways) => {
+                let condition = self.builder.value(*condition, &step);
+                self.fork(condition, ways, step)
             }
         }
     }
 
-    fn retreat(&mut self, step: &mut Step) -> Block {
-        assert!(step.scope.fuel.is_none(), "the instruction has had an effect");
-        *step.retreat.get_or_insert_with(|| {
-            let block = self.b.create_block();
-            self.retreats.push((block, step.address, step.scope.clone()));
-            block
+    fn fork(&mut self, condition: Id, ways: &[Effect; 2], mut step: Step) -> End {
+        if let Some(number) = self.builder.function.exprs.number(condition) {
+            return self.effect(&ways[usize::from(number == 0)], step);
+        }
+        if let Some(rare) = ways.iter().position(|way| matches!(way.then, Then::Interpret)) {
+            let exprs = &mut self.builder.function.exprs;
+            let is_rare = if rare == 0 { condition } else { exprs.op_with(Op::Equal, condition, 0) };
+            self.builder.guard(Test::IsZero(is_rare), &mut step);
+            return self.effect(&ways[1 - rare], step);
+        }
+        let whole = self.plan.code[&step.address].weight as f32;
+        let shares = ways.each_ref().map(|way| self.heat_after(way).min(whole) + 0.1);
+        let weights = shares.map(|share| step.scope.weight * share / (shares[0] + shares[1]));
+        step.scope.guard = None;
+        self.branch(condition, weights, |this, way| {
+            let mut step = step.clone();
+            step.scope.weight = weights[way];
+            this.effect(&ways[way], step)
         })
     }
 
+    /// The most heat at any address to which a way through an instruction can lead.
+    fn heat_after(&self, way: &Effect) -> f32 {
+        let mut most = 0;
+        way.walk(&mut |effect| match effect.then {
+            Then::Done(Outcome { flow: Flow::Jump | Flow::Call, next: Arg::Constant(to), .. }) => {
+                most = most.max(self.plan.survey.heat(to));
+            }
+            Then::Done(_) => most = u32::MAX,
+            _ => {}
+        });
+        most as f32
+    }
+
+    /// Gives the node's result, or `None` if the interpreter must run the instruction.
+    fn node(&mut self, node: Node, step: &mut Step) -> Option<Id> {
+        let (builder, ticking) = (&mut self.builder, self.plan.survey.layout.gauge().ticking);
+        match node {
+            Node::Compute(op, x, y) => {
+                let (x, y) = (builder.value(x, step), builder.value(y, step));
+                return Some(builder.function.exprs.op(op, x, y));
+            }
+            // An instruction that is not rare only adds to this register, so it need not know where that stands.
+            Node::Get(reg) if Some(reg) == ticking => return Some(builder.function.exprs.constant(step.ticks)),
+            Node::Get(reg) => return Some(builder.get(Variable::Reg(reg), step)),
+            Node::Load(space, address, access) => {
+                let address = builder.value(address, step);
+                return builder.load(space, address, access, step);
+            }
+            Node::Notify(..) => return None,
+            Node::Charge(clocks) => step.clocks += clocks,
+            Node::Issue(issue) => step.clocks += issue.apply(&mut step.pipeline),
+            Node::Set(reg, value) if Some(reg) == ticking => {
+                let value = builder.value(value, step);
+                step.ticks = builder.function.exprs.number(value)?;
+            }
+            Node::Set(reg, value) => {
+                step.changes_mode |= reg == Reg::MODE;
+                step.writes.push(Write::Fixed(Variable::Reg(reg), builder.value(value, step)));
+            }
+            Node::Store(space, address, value, access) => {
+                let (address, value) = (builder.value(address, step), builder.value(value, step));
+                builder.store(space, address, value, access, step)?;
+            }
+        }
+        Some(builder.function.exprs.constant(0))
+    }
+
     /// Hands over an instruction that can never run here, and lets compiled code start after it.
-    fn give_up(&mut self, step: Step) {
-        assert!(step.scope.fuel.is_none(), "the instruction has had an effect");
-        for (flow, to) in edges(&self.plan.code[&step.address]) {
+    fn give_up(&mut self, step: Step) -> End {
+        assert!(!step.scope.has_called, "the instruction has had an effect");
+        for &(flow, to) in &self.plan.code[&step.address].edges {
             if let Some(to) = to.filter(|to| self.plan.code.contains_key(to)) {
-                self.head(to, if flow == Flow::Next { step.pipeline } else { 0 });
+                self.open_at(to, if flow == Flow::Next { step.pipeline } else { 0 });
             }
         }
-        self.exit(step.scope, Val::Constant(step.address), Exit::Interpret);
+        End::Leave(self.builder.function.exprs.constant(step.address), Exit::Interpret, step.scope.spent)
     }
 
-    /// Makes the instruction's changes, after which it cannot be handed over.
-    fn commit(&mut self, Step { scope, writes, .. }: &mut Step) {
-        for write in writes.drain(..) {
-            match write {
-                Write::Fixed(variable, value, deferred) => {
-                    scope.set(variable, value);
-                    scope.flush(self.b, self.bases, |other| other == variable && !deferred);
-                }
-                Write::Indexed(space, (index, offset), value) => {
-                    scope.forget(self.b, self.bases, |variable| variable.is_in(space));
-                    let (pointer, value) = (self.add_index(self.bases.bytes, index), value.emit_bits(self.b, 0xff));
-                    self.b.ins().istore8(TRUSTED, value, pointer, offset);
-                }
-            }
+    fn note_pipeline(&mut self, step: &mut Step) {
+        if let Some(reg) = self.builder.function.pipeline {
+            step.writes.push(Write::Fixed(Variable::Reg(reg), self.builder.function.exprs.constant(step.pipeline)));
         }
     }
 
-    fn complete(&mut self, outcome: Outcome, mut step: Step) {
-        let next = step.value(outcome.next).and(self.planner.layout.code().size() - 1);
-        self.commit(&mut step);
-        let mut scope = step.scope;
-        scope.clocks += step.clocks;
+    fn complete(&mut self, outcome: Outcome, mut step: Step) -> End {
+        let (layout, next) = (&self.plan.survey.layout, self.builder.value(outcome.next, &step));
+        let next = self.builder.function.exprs.and(next, layout.code().size() - 1);
+        self.note_pipeline(&mut step);
+        self.builder.commit(&mut step);
+        let Step { address, mut scope, .. } = step;
+        scope.reach = Reach { clocks: scope.reach.clocks + step.clocks, instructions: scope.reach.instructions + 1 };
+        scope.spent = scope.spent + layout.gauge().spent(step.clocks, step.ticks, outcome.tally.0);
         scope.pipeline = step.pipeline;
-        scope.tally += outcome.tally.0;
-        scope.instructions += 1;
-        match next {
-            _ if step.changes_mode => self.exit(scope, next, Exit::Mode),
-            Val::Constant(next) => self.go_on(step.address, next, scope),
-            _ => self.jump_indirect(step.address, next, scope),
-        }
-    }
-
-    fn go_on(&mut self, from: u32, next: u32, scope: Scope) {
-        if !self.plan.code.contains_key(&next) {
-            self.b.set_cold_block(self.b.current_block().expect("a block is being filled"));
-            return self.exit(scope, Val::Constant(next), Exit::Elsewhere);
-        }
-        if self.single && !self.blocks.contains_key(&next) {
-            let meter = self.settle(scope);
-            self.b.ins().jump(self.singles[&next], &args(meter, &[]));
-            return;
+        let Some(to) = self.builder.function.exprs.number(next).filter(|_| !step.changes_mode) else {
+            if step.changes_mode {
+                return End::Leave(next, Exit::Mode, scope.spent);
+            }
+            let copied = scope.calls.pop().filter(|after| self.plan.code.contains_key(after));
+            let copied = Vec::from_iter(copied.map(|after| (after, 1)));
+            let guesses = if copied.is_empty() { self.plan.returns.get(&address) } else { Some(&copied) };
+            return self.guess(next, guesses.map_or(&[], |guesses| guesses), &scope, scope.weight);
+        };
+        match outcome.flow {
+            Flow::Call if self.plan.small.contains(&to) && scope.weight >= self.plan.survey.thresholds.hot as f32 => {
+                scope.calls.push(address + self.plan.code[&address].length);
+            }
+            Flow::Return => scope.calls.clear(),
+            _ => {}
         }
         // An indirect jump whose target turns out to be known may not be the only way there.
-        let only_way = edges(&self.plan.code[&from]).iter().any(|&(_, to)| to == Some(next));
-        // A device may have taken fuel away, so that it must be checked again.
-        let has_room = scope.fuel.is_none() && scope.instructions < LONGEST_BLOCK;
-        if only_way && has_room && !self.blocks.contains_key(&next) {
-            return self.instruction(next, scope);
+        let is_only_way = matches!(outcome.next, Arg::Constant(_)) && !self.joins.contains(&to);
+        let has_room = !self.is_single && !scope.has_called && scope.reach.instructions < LONGEST_BLOCK;
+        if has_room && (is_only_way || !scope.calls.is_empty()) && self.plan.code.contains_key(&to) {
+            return self.instruction(to, scope);
         }
-        let (head, meter) = (self.head(next, scope.pipeline), self.settle(scope));
-        self.b.ins().jump(head, &args(meter, &[]));
+        self.jump(to, &scope)
     }
 
-    fn jump_indirect(&mut self, from: u32, next: Val, scope: Scope) {
-        let (pipeline, meter, next) = (scope.pipeline, self.settle(scope), next.emit(self.b));
-        for &site in self.plan.returns.get(&from).into_iter().flatten() {
-            let (head, other) = (self.head(site, pipeline), self.b.create_block());
-            let guessed = self.b.ins().icmp_imm_u(IntCC::Equal, next, i64::from(site));
-            self.b.ins().brif(guessed, head, &args(meter, &[]), other, &[]);
-            self.b.switch_to_block(other);
+    /// Compares a computed address with each guess, before it is looked up.
+    fn guess(&mut self, next: Id, guesses: &[(u32, u32)], scope: &Scope, weight: f32) -> End {
+        let Some(&(site, share)) = guesses.first().filter(|_| !self.is_single) else {
+            return End::Dispatch(next, scope.spent);
+        };
+        let all: f32 = guesses.iter().map(|&(_, share)| share as f32).sum();
+        let right = weight * 0.9 * share as f32 / all.max(1.0);
+        let is_right = self.builder.function.exprs.op_with(Op::Equal, next, site);
+        self.branch(is_right, [right, weight - right], |this, way| match way {
+            0 => this.jump(site, scope),
+            _ => this.guess(next, &guesses[1..], scope, weight - right),
+        })
+    }
+
+    fn jump(&mut self, address: u32, scope: &Scope) -> End {
+        if !self.plan.code.contains_key(&address) {
+            return End::Leave(self.builder.function.exprs.constant(address), Exit::Elsewhere, scope.spent);
         }
-        self.store_pipeline(pipeline);
-        self.b.ins().jump(self.dispatch, &args(meter, &[next]));
-    }
-
-    /// Puts the whole machine in memory, and charges what the block has run.
-    fn settle(&mut self, mut scope: Scope) -> Meter {
-        scope.flush(self.b, self.bases, |_| true);
-        let fuel = self.b.ins().iadd_imm_s(scope.fuel.unwrap_or(self.meter[0]), -i64::from(scope.clocks));
-        [fuel, self.b.ins().iadd_imm_s(self.meter[1], scope.tally as i64)]
-    }
-
-    fn exit(&mut self, scope: Scope, pc: Val, exit: Exit) {
-        self.store_pipeline(scope.pipeline);
-        let meter = self.settle(scope);
-        let why = [pc, Val::Constant(exit as u32)].map(|value| value.emit(self.b));
-        self.b.ins().jump(self.leave, &args(meter, &why));
-    }
-
-    fn store_pipeline(&mut self, pipeline: u32) {
-        if self.is_pipelined {
-            let mut scope = Scope::default();
-            scope.set(Variable::Reg(Reg::PIPELINE), Val::Constant(pipeline));
-            scope.flush(self.b, self.bases, |_| true);
-        }
-    }
-
-    fn cold_block(&mut self) -> Block {
-        let block = self.b.create_block();
-        self.b.set_cold_block(block);
-        block
+        let is_single = self.is_single && !self.joins.contains(&address);
+        let to = self.number(Head { address, pipeline: scope.pipeline, is_single });
+        let check = if self.is_single || scope.has_called { Check::AtEntry } else { Check::Nowhere };
+        End::Jump(Jump { to, spent: scope.spent, reach: scope.reach, check })
     }
 }

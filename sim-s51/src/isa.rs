@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use blessim_core::{Isa, Listing, Names, Ops, Pace, Space, State, specialise};
+use blessim_core::{Isa, Listing, Names, Ops, Pace, Reg, Space, State, specialise};
 
 use crate::chip::Chip;
-use crate::cpu::{IRAM, ROM, SFR, XRAM};
+use crate::cpu::{CY, IRAM, ROM, SFR, XRAM};
 use crate::decode::INSTRUCTIONS;
 use crate::execute::{call, execute};
 use crate::sfr::{ACC, B, DPH, DPL, P2, PSW, SP};
@@ -41,6 +41,10 @@ impl<const PLAIN: bool> Isa for Mcs51<PLAIN> {
 
     fn register_cells(&self) -> &'static [(Space, Range<u32>)] {
         self.register_cells
+    }
+
+    fn register_bits(&self, reg: Reg) -> u32 {
+        if reg == CY { 1 } else { u32::MAX }
     }
 
     fn pace(&self) -> Pace {

@@ -3,9 +3,9 @@
 use std::hint::cold_path;
 use std::ops::Range;
 
-use blessim_core::{Fault, Isa, Listing, Names, Ops, Pace, Space, State, specialise};
+use blessim_core::{Fault, Isa, Listing, Names, Ops, Pace, Reg, Space, State, specialise};
 
-use crate::cpu::{Entry, FLASH_START, ROM, SP, WAIT_STATE};
+use crate::cpu::{self, Entry, FLASH_START, ROM, SP, WAIT_STATE};
 use crate::decode::{self, MAIN, PAGE_72, PAGE_90, Page};
 use crate::execute::{enter_handler, execute, refuse};
 use crate::instruction::{Instruction, Mnemonic, Operand};
@@ -76,6 +76,15 @@ impl Isa for Stm8 {
     const SPACES: &'static [Space] = &[ROM];
     const CODE: Space = ROM;
     const LONGEST_INSTRUCTION: usize = 5;
+
+    fn register_bits(&self, reg: Reg) -> u32 {
+        match reg {
+            cpu::CARRY | cpu::OVERFLOW | cpu::HALF_CARRY => 1,
+            cpu::A => 0xff,
+            cpu::X | cpu::Y | cpu::SP => 0xffff,
+            _ => u32::MAX,
+        }
+    }
 
     fn pace(&self) -> Pace {
         // MOV between long addresses makes five fetches, a read and a write in one cycle.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use blessim_core::{Isa, Listing, Names, Ops, Pace, Reg, Space, State, specialise};
 
 use crate::chips::Chip;
-use crate::cpu::{BEYOND, DECODING, FAR_PAGES, INPUTS, NEXTREG, OUTPUTS, REFRESH, ROM, SP};
+use crate::cpu::{self, BEYOND, DECODING, FAR_PAGES, INPUTS, NEXTREG, OUTPUTS, REFRESH, ROM, SP};
 use crate::decode::{self, Fetched, Opened, Pages};
 use crate::execute::execute;
 use crate::instruction::{Instruction, Mnemonic, Operand, Page};
@@ -113,6 +113,15 @@ impl<const CHIP: usize> Isa for Z80<CHIP> {
     /// Mode 0 runs any instruction.
     const HAS_SHORT_INTERRUPT: bool = false;
     const CYCLE: u32 = if matches!(Self::CHIP, Chip::Sm83) { 4 } else { 1 };
+
+    fn register_bits(&self, reg: Reg) -> u32 {
+        match reg {
+            cpu::CARRY => 1,
+            cpu::A => 0xff,
+            cpu::BC | cpu::DE | cpu::HL | SP | cpu::IX | cpu::IY if Self::CHIP != Chip::Ez80 => 0xffff,
+            _ => u32::MAX,
+        }
+    }
 
     fn pace(&self) -> Pace {
         // The Z180 skips the last byte of a jump that it does not take, which still counts as fetched.

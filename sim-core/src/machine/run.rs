@@ -118,17 +118,20 @@ impl Machine {
                 // No compiled code starts at a mark.
                 resume = Resume::ToEntry;
             } else if !noted && let Some(backend) = &mut self.backend {
-                self.stale |= std::mem::take(&mut self.state.wiring.plain.has_shrunk);
                 // Done here, not between slices, so that no slice's length depends on the tier.
-                if self.stale || !self.state.wiring.overwritten.is_empty() {
-                    backend.forget(&mut self.marks, &self.state.wiring.overwritten);
-                    self.state.wiring.overwritten.clear();
-                    self.stale = false;
+                if self.is_outdated || self.state.wiring.plain.has_shrunk {
+                    backend.forget(&mut self.marks);
+                    (self.is_outdated, self.state.wiring.plain.has_shrunk) = (false, false);
                 }
                 let before = meter.tally;
                 let quiet = self.observation.as_ref().map(|observation| &observation.quiet);
-                let Self { cpu, state, marks, heat, .. } = self;
+                let Self { cpu, state, marks, heat, stale, .. } = self;
                 let target = &mut Target { cpu, state, marks, heat, quiet, slice };
+                if *stale || !target.state.wiring.overwritten.is_empty() {
+                    let overwritten = std::mem::take(&mut target.state.wiring.overwritten);
+                    backend.recheck(target, &overwritten);
+                    *stale = false;
+                }
                 resume = backend.run(target, meter, std::mem::take(&mut self.interpreted));
                 self.compiled += meter.tally.instructions() - before.instructions();
                 if meter.fuel <= 0 || (self.is_at_a_mark() && meter.tally != before) {

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 
 /// Low enough that a few hundred instructions make a region, and many regions fill the cache.
 fn thresholds() -> impl Strategy<Value = Thresholds> {
-    let sizes = (1..4i32, 1..3i32, 10..120usize, 200..2000usize);
+    let sizes = (1..4u32, 1..3u32, 10..120usize, 200..2000usize);
     let times = (10..120u64, 20..200i64, 1..4u32, prop_oneof![Just(0), Just(3000)]);
     (sizes, times).prop_map(|((hot, warm, largest_region, cache), (patience, review_interval, age, short_slice))| {
         let (patience_per_instruction, sample, install_after) = (0, 4, Some(age));
@@ -21,6 +21,7 @@ fn thresholds() -> impl Strategy<Value = Thresholds> {
             review_interval,
             hot,
             warm,
+            first_region: largest_region / 2,
             largest_region,
             cache,
             short_slice,

@@ -1,4 +1,5 @@
 //! The compiler against the interpreter.
 
 mod auto_tiers;
+mod changes;
 mod safety;

@@ -65,17 +65,37 @@ fn a_device_that_hides_a_change_of_the_map_leaves_compiled_code_on_the_old_one()
 
 #[test]
 fn a_panic_in_a_device_comes_out_of_compiled_code() {
+    /// Fails from its 10,000th write on.
     #[derive(Clone, Default)]
-    struct Panics;
+    struct Panics(u32);
 
     impl Device for Panics {
-        fn write(&mut self, _: &mut Bus, value: u8) {
-            assert!(value != 0xc0, "the device has failed");
+        fn write(&mut self, bus: &mut Bus, _: u8) {
+            self.0 += 1;
+            if self.0 >= 10_000 {
+                panic::panic_any((self.0, bus.pc, bus.now));
+            }
         }
     }
-    let mut machine = warmed_up::<Panics>().compiled;
-    let panic = panic::catch_unwind(AssertUnwindSafe(|| machine.run(&Goal::OPEN))).unwrap_err();
-    assert_eq!((panic.downcast_ref(), machine.state().regs[A]), (Some(&"the device has failed"), 0xc0));
+    for engine in [Engine::Compile, Engine::Auto] {
+        let thresholds =
+            Thresholds { patience: 100, review_interval: 20, install_after: Some(1), ..Thresholds::default() };
+        let mut tiers = Tiers::with(toy::model::<Panics>(), engine, thresholds);
+        tiers.both(|machine| poke(machine, CODE, 0, &LOOP));
+        (0..36).for_each(|_| _ = tiers.run(Budget::Instructions(1000)));
+        // By now it is compiled code that calls the device.
+        let before = tiers.compiled.compiled_instructions();
+        tiers.run(Budget::Instructions(1000));
+        assert!(tiers.compiled.compiled_instructions() > before + 800, "{engine:?}");
+
+        let [expected, got] = [tiers.interpreted, tiers.compiled].map(|mut machine| {
+            let panic = panic::catch_unwind(AssertUnwindSafe(|| machine.run(&Goal::OPEN))).unwrap_err();
+            let payload = *panic.downcast::<(u32, u32, Clocks)>().expect("the panic is the device's own");
+            (payload, machine.state().regs[A], machine.state().bytes().to_vec())
+        });
+        // Nothing has run after the first panic.
+        assert_eq!((got.0.0, &got), (10_000, &expected), "{engine:?}");
+    }
 }
 
 #[test]

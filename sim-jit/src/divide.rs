@@ -1,0 +1,58 @@
+//! Sharing out code among regions, when there is too much for one.
+//!
+//! What lies together mostly runs together, so each region owns a range of addresses. It also gets copies of the
+//! code elsewhere that it calls most, such as the compiler's library.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashSet;
+
+use crate::gather::Instruction;
+
+/// Instructions by their addresses.
+pub type Code<'a> = BTreeMap<u32, &'a Instruction>;
+
+/// The code for one region.
+pub struct Part<'a> {
+    pub code: Code<'a>,
+    /// The addresses of the instructions that are not copies, if it has any that are.
+    pub own: Option<RangeInclusive<u32>>,
+}
+
+/// Cuts code into parts of at most `most` instructions, the hottest first.
+pub fn divide(gathered: &BTreeMap<u32, Instruction>, most: usize) -> Vec<Part<'_>> {
+    let all: Vec<_> = gathered.iter().map(|(&address, instruction)| (address, instruction)).collect();
+    let count = if all.len() <= most { 1 } else { all.len().div_ceil(most - most / 3) };
+    let part = |own| with_copies(own, gathered, most);
+    let mut chunks: Vec<_> = all.chunks(all.len().div_ceil(count).max(1)).collect();
+    chunks.sort_by_cached_key(|own| Reverse(own.iter().map(|(_, it)| u64::from(it.weight)).sum::<u64>()));
+    chunks.into_iter().map(part).collect()
+}
+
+fn with_copies<'a>(own: &[(u32, &'a Instruction)], gathered: &'a BTreeMap<u32, Instruction>, most: usize) -> Part<'a> {
+    let mut code: Code = own.iter().copied().collect();
+    // An instruction runs no more often for this part than the one that leads there.
+    let onward = |address, weight: u32| {
+        gathered[&address].onward(address).filter_map(move |to| Some((weight.min(gathered.get(&to)?.weight), to)))
+    };
+    let mut queue: BinaryHeap<_> = own.iter().flat_map(|&(address, from)| onward(address, from.weight)).collect();
+    while let Some((weight, address)) = queue.pop().filter(|_| code.len() < most) {
+        if code.insert(address, &gathered[&address]).is_none() {
+            queue.extend(onward(address, weight));
+        }
+    }
+    let own = (code.len() > own.len()).then(|| own[0].0..=own[own.len() - 1].0);
+    Part { code, own }
+}
+
+/// The addresses at which the parts leave for other code.
+pub fn exits(parts: &[Part]) -> FxHashSet<u32> {
+    let mut exits = FxHashSet::default();
+    for Part { code, .. } in parts {
+        let onward = code.iter().flat_map(|(&address, instruction)| instruction.onward(address));
+        exits.extend(onward.filter(|to| !code.contains_key(to)));
+    }
+    exits
+}
