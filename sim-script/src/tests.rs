@@ -150,6 +150,13 @@ fn a_failing_input_is_shrunk() {
 }
 
 #[test]
+fn an_array_is_a_domain() {
+    let (printed, results) = run("fuzz n in int16_t[2], m in unsigned char[1 + 1]; assert n[1] < 7 || m[0] < 1; end");
+    let notes: Vec<_> = results.findings.iter().flat_map(|finding| finding.notes.last()).collect();
+    assert!(matches!(notes[..], [only] if only.starts_with("with n = {0, 7}, m = ")), "{printed}{notes:?}");
+}
+
+#[test]
 fn a_fuzz_block_that_checks_nothing_is_a_mistake() {
     for (script, words) in [
         ("fuzz n in 5..1; assert n; end", "the range 5..1 is empty"),

@@ -203,6 +203,7 @@ impl<'a> Cases<'a> {
 
     fn report(&self, host: &mut dyn Host, report: Report) -> Flow {
         let Report { failure, kind, subject, sites, notes, mut moment } = report;
+        let follows_case = moment.is_some();
         let mut finding = match failure {
             Failure::Statement(line, error, _) if !error.is_failure || host.ending().is_some() => {
                 let message = [&[error.message], &notes[..]].concat().join("\n");
@@ -230,6 +231,10 @@ impl<'a> Cases<'a> {
             let Debugger { target, hooks, .. } = host.debugger();
             let ago = target.machine.counters().instructions.saturating_sub(moment);
             _ = Destination::instructions_ago(target, ago).go(target, hooks);
+            // Any change drops the rest of the history, in which the call is given up.
+            if !follows_case {
+                target.machine.wiring_mut();
+            }
             host.report_finding(finding);
             return Err(Halt::Failed);
         }

@@ -3,9 +3,11 @@
 use std::sync::{Arc, PoisonError};
 
 use blessim_debug::eval::Evaluator;
-use blessim_debug::expr::{Expr, Node, Tokens};
+use blessim_debug::expr::{self, Dialect, Expr, Node, Tokens};
 use blessim_debug::guidance::{Edge, Edges, NewEdges, Trace, Tracer};
+use blessim_debug::value::Value;
 use blessim_debug::{Error, Result};
+use blessim_program::Type;
 
 use super::cases::{Cases, Given, Report};
 use crate::flow::{Flow, Halt, halt};
@@ -58,9 +60,8 @@ fn add(host: &mut dyn Host, statement: &Statement, parameter: &Parameter, domain
     if !is_used(host, statement, name) {
         return Err(Error::new(format!("the block never uses `{name}`, so all its inputs would be the same")));
     }
-    let target = host.target();
     match range {
-        Range::Type(text) => domain.add_type(name, &target.meanings.c_type(&target.program, text)?),
+        Range::Type(text) => domain.add_type(name, &c_type(host, text)?),
         Range::Bytes { lengths, alphabet } => {
             let mut evaluator = Evaluator::new(host);
             let (lengths, alphabet) = (evaluator.value(lengths)?, alphabet.as_ref().map(|it| evaluator.value(it)));
@@ -68,12 +69,24 @@ fn add(host: &mut dyn Host, statement: &Statement, parameter: &Parameter, domain
         }
         Range::Set(set) => {
             let may_be_type = matches!(&set.node, Node::Name(_) | Node::Index(_));
-            match may_be_type.then(|| target.meanings.c_type(&target.program, statement.quote(set))) {
+            match may_be_type.then(|| c_type(host, statement.quote(set))) {
                 Some(Ok(ty)) => domain.add_type(name, &ty),
                 _ => Evaluator::new(host).value(set).and_then(|set| domain.add_set(host.target(), name, &set)),
             }
         }
     }
+}
+
+/// A type as a cast writes it, or an array of one, as in `int16_t[4]`.
+fn c_type(host: &mut dyn Host, text: &str) -> Result<Type> {
+    let (element, counts) = text.split_once('[').unwrap_or((text, ""));
+    let target = host.target();
+    let element = target.meanings.c_type(&target.program, element.trim())?;
+    counts.rsplit('[').filter(|count| !count.is_empty()).try_fold(element, |element, count| {
+        let count = expr::parse(count.trim_end_matches([']', ' ']), 0, Dialect::Script);
+        let count = count.and_then(|count| Evaluator::new(host).value_as(&count, Value::int)).map_err(Error::new)?;
+        Ok(Type::Array(count.clamp(0, u32::MAX.into()) as u32, element.into()))
+    })
 }
 
 /// Whether a name stands anywhere in a block, or in a procedure that it calls.

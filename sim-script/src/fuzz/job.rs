@@ -158,6 +158,7 @@ impl Worker<'_> {
         let trace = self.trace(input)?;
         // The input is kept already.
         self.harvest.features.extend(self.harvest.finds.pop().into_iter().flat_map(|find| find.features));
+        self.trace_and_repair(input.clone(), &FxHashSet::default())?;
         self.solve_traced(input, &trace, 0)
     }
 
@@ -195,9 +196,11 @@ impl Worker<'_> {
     }
 
     fn trace_and_repair(&mut self, mut input: Input, checksums: &FxHashSet<u32>) -> Option<()> {
+        let knowledge = self.bench.knowledge;
+        let is_checksum = |site| checksums.contains(&site) || knowledge.has_matched_often(site);
         for _ in 0..=MOST_REPAIRS {
             let trace = self.trace(&input)?;
-            let Some(repaired) = solve::repaired(self.bench.fields, &input, &trace, checksums) else { break };
+            let Some(repaired) = solve::repaired(self.bench.fields, &input, &trace, is_checksum) else { break };
             input = repaired;
         }
         Some(())

@@ -71,6 +71,12 @@ impl Knowledge {
         !self.features.contains(&feature) && self.in_group.get(&group).is_none_or(|&count| count < most)
     }
 
+    /// Whether a comparison has come out equal with several values, as that of a checksum does.
+    pub fn has_matched_often(&self, site: u32) -> bool {
+        let (group, _) = Feature::Matched(Match { site, streak: 0, chained: 0, value: 0 }).quota();
+        self.in_group.get(&group).is_some_and(|&count| count >= 3)
+    }
+
     /// Says whether it was new.
     pub fn add_feature(&mut self, feature: Feature) -> bool {
         let is_new = self.is_new(feature);

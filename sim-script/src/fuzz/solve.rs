@@ -175,11 +175,19 @@ pub fn checksums(trace: &Trace) -> FxHashSet<u32> {
     sites(true).map(|it| it.site).filter(|site| !missed.contains(site)).collect()
 }
 
-/// The input with a mend for the first of those that its own trace fails, if one can be seen.
-pub fn repaired(fields: &[Field], input: &Input, trace: &Trace, checksums: &FxHashSet<u32>) -> Option<Input> {
-    let [first, second] = trace.comparisons.iter().find(|it| !it.is_equal() && checksums.contains(&it.site))?.operands;
+/// The input with a mend for the first checksum that its own trace fails, if one can be seen. A checksum is compared
+/// once, at a site for which `is_checksum` holds.
+pub fn repaired(fields: &[Field], input: &Input, trace: &Trace, is_checksum: impl Fn(u32) -> bool) -> Option<Input> {
+    let mut counts = FxHashMap::<u32, usize>::default();
+    let variables = || trace.comparisons.iter().filter(|it| !it.is_constant);
+    variables().for_each(|it| *counts.entry(it.site).or_default() += 1);
+    let mut missed = variables().filter(|it| !it.is_equal() && counts[&it.site] == 1 && is_checksum(it.site));
+    missed.find_map(|it| made_equal(fields, input, it.operands))
+}
+
+/// The input with one operand in place of the other, as late in it as can be: a checksum stands at the end.
+fn made_equal(fields: &[Field], input: &Input, [first, second]: [u16; 2]) -> Option<Input> {
     let ways = [spellings(first, second), spellings(second, first)].concat();
-    // A checksum stands at the end.
     let last_place =
         |[from, _]: &[Vec<u8>; 2]| (0..input.len()).rev().find_map(|n| Some((n, places(&input[n], from).next_back()?)));
     let ((n, at), [_, to]) = ways.iter().filter_map(|way| Some((last_place(way)?, way))).max_by_key(|it| it.0)?;

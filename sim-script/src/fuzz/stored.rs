@@ -75,7 +75,8 @@ impl Stored {
     /// Those of a test that have just these names: the number of each, and its values in the order of the names.
     pub fn matching(&self, test: Option<&str>, names: &[&str]) -> Vec<(usize, Vec<Given>)> {
         let in_order = |(number, finding): (usize, &Finding)| {
-            (finding.test.as_deref() == test && finding.values.len() == names.len()).then_some(())?;
+            (finding.test.as_deref().map(words) == test.map(words) && finding.values.len() == names.len())
+                .then_some(())?;
             let values = names.iter().map(|name| finding.values.iter().find(|given| given.name == *name).cloned());
             Some((number, values.collect::<Option<_>>()?))
         };
@@ -107,6 +108,11 @@ impl Stored {
         };
         self.findings.drain(..).filter(|finding| !finding.has_run).filter_map(mistake).collect()
     }
+}
+
+/// An editor may have put other kinds of space between them.
+fn words(name: &str) -> Vec<&str> {
+    name.split_whitespace().collect()
 }
 
 fn parse(FoundFile { name, text }: &FoundFile) -> std::result::Result<Finding, Slip> {
