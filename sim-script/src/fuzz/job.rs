@@ -1,5 +1,6 @@
 //! One piece of a round. What it gives depends only on its seed and on what was known when the round began.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -21,6 +22,8 @@ const INSTRUCTIONS: u64 = 200_000;
 const MOST_CANDIDATES: u64 = 2048;
 const SOLVING: u64 = 16_000_000;
 const DEEPEST: usize = 32;
+/// The sum of a checksum looks like a comparison that can be solved without end, and must leave the others their turn.
+const MOST_AT_ONE_SITE: u64 = 192;
 /// How many inputs are made from one before another is picked.
 const BROOD: usize = 8;
 /// How often the search tries to bring one match about, and how many checksums it mends in one input.
@@ -83,8 +86,8 @@ impl Job {
         let mut pages = bench.knowledge.pages.clone();
         loop {
             subject.begin(&bench.knowledge.edges, &pages);
-            let (harvest, seen, attempts) = Default::default();
-            let mut worker = Worker { subject, bench, random: Random::new(seed), harvest, seen, attempts };
+            let (harvest, seen, attempts, spent) = Default::default();
+            let mut worker = Worker { subject, bench, random: Random::new(seed), harvest, seen, attempts, spent };
             _ = match self {
                 Self::Given(inputs) => worker.given(inputs),
                 Self::Mutate => worker.mutate(),
@@ -111,8 +114,9 @@ struct Worker<'a> {
     harvest: Harvest,
     /// The new edges and features that it has a find for.
     seen: (Edges, FxHashSet<Feature>),
-    /// How often it has tried for each match.
+    /// How often it has tried for each match, and how many inputs it has spent on each site.
     attempts: FxHashMap<Match, u8>,
+    spent: FxHashMap<u32, u64>,
 }
 
 impl Worker<'_> {
@@ -166,7 +170,7 @@ impl Worker<'_> {
     fn solve_traced(&mut self, input: &Input, trace: &Trace, depth: usize) -> Option<()> {
         let Bench { fields, knowledge, .. } = self.bench;
         let (checksums, mut misses) = (solve::checksums(trace), solve::misses(trace));
-        misses.sort_by_cached_key(|miss| miss.streak.is_empty() && !miss.is_seen_in(input));
+        misses.sort_by_cached_key(|miss| (Reverse(miss.streak.len()), !miss.is_seen_in(input)));
         for miss in misses {
             let mut tries = (0..MOST_TRIES).map(|number| Feature::Tried(miss.wanted, number));
             let Some(this_try) = tries.find(|&it| knowledge.is_new(it)) else { continue };
@@ -178,11 +182,20 @@ impl Worker<'_> {
                 continue;
             }
             *count += 1;
+            let spent = *self.spent.entry(miss.wanted.site).or_default();
+            if spent > MOST_AT_ONE_SITE {
+                continue;
+            }
+            let before = self.harvest.inputs;
             self.harvest.features.push(this_try);
             for candidate in miss.candidates(fields, input) {
                 (self.harvest.inputs < MOST_CANDIDATES && self.subject.instructions() < SOLVING).then_some(())?;
                 self.trace_and_repair(candidate, &checksums)?;
+                if !miss.streak.is_empty() && self.seen.1.contains(&matched) {
+                    break;
+                }
             }
+            self.spent.insert(miss.wanted.site, spent + self.harvest.inputs - before);
             if let Some(find) = self.harvest.finds.iter().rfind(|find| find.features.contains(&matched)) {
                 let next = find.input.clone();
                 self.harvest.words.push(miss.word());

@@ -105,17 +105,20 @@ impl Miss {
         let mut candidates = Vec::new();
         let is_seen = self.is_seen_in(input);
         for (n, (field, value)) in fields.iter().zip(input).enumerate() {
-            let mut values = self.replaced(value);
-            match field {
-                Field::Bytes { .. } => values.extend(self.lengthened(value)),
+            let mut values = match field {
+                Field::Bytes { .. } => self.lengthened(value),
                 Field::Int(ints) => {
                     let moved = ints.decode(value) + i128::from(self.wanted.value) - i128::from(self.found);
-                    values.extend([0, 1, -1].map(|beside| ints.encode(moved + beside)));
+                    [0, 1, -1].map(|beside| ints.encode(moved + beside)).into()
                 }
-                Field::Float(..) => {}
-            }
-            if !is_seen || !matches!(field, Field::Bytes { .. }) {
-                values.extend(self.shifted(value));
+                Field::Float(..) => Vec::new(),
+            };
+            // A streak that is seen in the input tells the place.
+            if self.streak.is_empty() || values.is_empty() || !matches!(field, Field::Bytes { .. }) {
+                values.extend(self.replaced(value));
+                if !is_seen || !matches!(field, Field::Bytes { .. }) {
+                    values.extend(self.shifted(value));
+                }
             }
             for mut value in values {
                 field.fit(&mut value);
@@ -152,6 +155,8 @@ impl Miss {
             _ => (0..=value.len()).filter(follows_streak).take(4).collect(),
         };
         let mut values: Vec<_> = ends.iter().map(|&at| [&value[..at], new, &value[at..]].concat()).collect();
+        let overwrite = |&at: &usize| Some([&value[..at], new, value.get(at + new.len()..)?].concat());
+        values.extend(ends.iter().filter(|_| !streak.is_empty()).filter_map(overwrite));
         // The end of a text is wanted, so what follows the streak goes, but for one or two bytes that may end a line.
         for &at in ends.iter().filter(|_| self.wanted.value == 0 && !streak.is_empty()) {
             values

@@ -112,6 +112,26 @@ fn a_sweep_that_checks_nothing_fails() {
     }
 }
 
+#[test]
+fn a_search_finds_what_only_a_sanitizer_sees() {
+    if !crate::support::have("sdcc") {
+        return;
+    }
+    let suite = Suite::new();
+    suite.put("blessim.toml", "baseline = 'none'");
+    let parse =
+        "void parse(unsigned key) { char seen[8]; if (key != 0x5a17) seen[total] = 0; if (seen[total]) total++; }";
+    suite.put("tests/stm8/t/main.c", format!("char total; {parse} void main(void) {{}}"));
+    suite
+        .put("tests/stm8/t/test.cmd", "test \"t\"; fuzz key in 0..65535, n in 0..1; call parse(key + 0 * n); end; end");
+    suite.check("fuzz --inputs 2000", 0, "nothing found");
+    suite.check("test --sanitize", 0, "ok: 1 passed");
+    let said = suite.check("fuzz --sanitize --inputs 10000", 1, "with key = 23063, n = 0");
+    assert!(said.contains(": uninitialised: "), "{said}");
+    let id = said.split("--stop-at ").nth(1).and_then(|rest| rest.lines().next()).unwrap().trim_matches('\'');
+    suite.check(&format!("debug t --sanitize --stop-at {id}"), 1, "Stopped in parse");
+}
+
 #[cfg(unix)]
 #[test]
 fn ctrl_c_ends_a_search_with_its_results() {
