@@ -131,11 +131,17 @@ impl<'a> Cases<'a> {
         host.mute(false);
         let (calls, target) = host.debugger().hook::<Calls>();
         calls.is_silent = false;
-        if self.stop_at != StopAt::All {
+        // A debugger that is looking for a sanitizer's finding opens in this run, and then looks no more.
+        let is_seeking = matches!(self.stop_at, StopAt::One(_));
+        if is_seeking {
             target.findings.stop_at = self.stop_at.clone();
         }
+        let told = self.trial(host, given, true);
+        if is_seeking {
+            self.stop_at = host.target().findings.stop_at.clone();
+        }
         // It may pass now, if the body changes a variable of the script's.
-        self.trial(host, given, true).unwrap_or(failure)
+        told.unwrap_or(failure)
     }
 
     /// Whether this is a sweep in a `fuzz` block, whose failure nobody will read.
