@@ -1,8 +1,12 @@
 //! Everything that a snapshot holds.
 
 use crate::memory::Map;
-use crate::monitor::Shadow;
 use crate::{Board, Counters, Regs, Space, Wiring};
+
+/// The part of a monitor that goes back and forth in time with the machine.
+pub trait Shadow: std::any::Any + dyn_clone::DynClone + Send + Sync {}
+
+dyn_clone::clone_trait_object!(Shadow);
 
 /// The machine as a value: the same state and the same inputs give the same run.
 #[derive(Clone)]

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::lines::Position;
-
 /// One bug. It shows as a compiler's error does.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq, Serialize)]
 pub struct Finding {
@@ -40,19 +38,6 @@ pub struct Site {
 }
 
 impl Site {
-    /// An instruction of the firmware.
-    pub fn new(label: impl Into<String>, position: &Position) -> Self {
-        let line = position.line.as_ref();
-        Self {
-            label: label.into(),
-            function: position.routine.as_ref().map(|(name, _)| name.clone()),
-            name: line.map_or_else(|| position.to_string(), |line| line.file.name.clone()),
-            path: line.and_then(|line| line.file.path.clone()),
-            line: line.map(|line| line.number),
-            text: line.and_then(|line| line.text()).map(String::from),
-        }
-    }
-
     /// A line of a script. `file` starts in the test's folder.
     pub fn in_script(label: impl Into<String>, file: &str, line: usize, text: &str) -> Self {
         let (name, path, line, text) = (file.into(), Some(file.into()), Some(line as u32), Some(text.into()));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use blessim_program::{Compiler, LineRange, LineRanges, Program, SourceFile, Storage, Symbol, Type};
 
 use crate::error::{Error, Result, fail};
+use crate::findings::Site;
 use crate::target::Target;
 
 /// What is known of an address in the code. It shows as `FUNCTION at FILE:LINE`, as `LABEL+OFFSET` or as a number.
@@ -45,6 +46,21 @@ impl From<&LineRange> for SourceLine {
 impl fmt::Display for SourceLine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}", self.file.name, self.number)
+    }
+}
+
+impl Site {
+    /// An instruction of the firmware.
+    pub fn new(label: impl Into<String>, position: &Position) -> Self {
+        let line = position.line.as_ref();
+        Self {
+            label: label.into(),
+            function: position.routine.as_ref().map(|(name, _)| name.clone()),
+            name: line.map_or_else(|| position.to_string(), |line| line.file.name.clone()),
+            path: line.and_then(|line| line.file.path.clone()),
+            line: line.map(|line| line.number),
+            text: line.and_then(|line| line.text()).map(String::from),
+        }
     }
 }
 

@@ -6,16 +6,10 @@
 
 use std::any::Any;
 
-use dyn_clone::DynClone;
-
 use crate::interpret::Journal;
 use crate::slice::{Meter, Slice};
+pub use crate::state::Shadow;
 use crate::{Machine, Space, Stop, marks};
-
-/// The part of a monitor that goes back and forth in time with the machine.
-pub trait Shadow: Any + DynClone + Send + Sync {}
-
-dyn_clone::clone_trait_object!(Shadow);
 
 /// Sees every instruction before it runs. No result depends on there being one.
 pub trait Monitor: Any + Send {
