@@ -63,7 +63,7 @@ pub struct Sanitizers {
 
 impl Sanitizers {
     /// Switches them on for good, before any firmware is loaded. A finding is `allowed` by its kind and a name: that of
-    /// its subject, or of the function that it happens in.
+    /// its subject, that of the function that it happens in, or `*`.
     pub fn attach(debugger: &mut Debugger, allowed: Vec<(String, String)>) {
         let machine = &mut debugger.target.machine;
         machine.set_monitor(Box::new(Monitor::default()), Box::new(Shadow::new(machine)));
@@ -72,7 +72,7 @@ impl Sanitizers {
 
     fn is_allowed(&self, finding: &Finding) -> bool {
         let function = finding.sites.first().and_then(|site| site.function.as_deref());
-        let names = [Some(&*finding.subject), finding.subject.rsplit("::").next(), function];
+        let names = [Some(&*finding.subject), finding.subject.rsplit("::").next(), function, Some("*")];
         self.allowed.iter().any(|(kind, name)| *kind == finding.kind && names.contains(&Some(name)))
     }
 

@@ -100,25 +100,30 @@ impl<'a> Ahead<'a> {
 
     /// The same for the handlers that can come in a gap between two masks, before the step `end`.
     pub fn explore_gap(&mut self, end: usize) -> Vec<Conduct> {
-        let is_gap = |&step: &usize| self.may_mask[step] && !self.may_mask[step + 1];
-        let Some(gap) = (0..end.saturating_sub(1)).find(is_gap) else { return Vec::new() };
-        let (mut overlay, mut writes) = (Overlay::new(self.machine), Writes::default());
-        for _ in 0..=gap {
+        let mut overlay = Overlay::new(self.machine);
+        let mut writes = Writes::default();
+        for number in 0..end.saturating_sub(1) {
             let step = overlay.step(self.machine, self.code, false, &mut |_, read| read.value);
             for it in step.accesses(Direction::Write).filter(|it| self.shadow.cells[it.at] & MEMORY == 0) {
                 let old = u32::from(self.machine.state().bytes()[it.at]);
                 // A forecast takes any change for one that may enable an interrupt.
-                if old & !it.value.value != 0 {
-                    return Vec::new();
-                }
-                writes.add(Holder::Cell(it.space, it.address), old ^ it.value.value);
+                match old & !it.value.value {
+                    0 => writes.0.insert(Holder::Cell(it.space, it.address), old ^ it.value.value),
+                    _ => writes.0.remove(&Holder::Cell(it.space, it.address)),
+                };
+            }
+            if !self.may_mask[number] || self.may_mask[number + 1] {
+                continue;
+            }
+            for (number, (new, old)) in (0..).zip(overlay.registers.iter().zip(self.machine.state().regs.0)) {
+                writes.0.insert(Holder::Register(number), new.value ^ old);
+            }
+            let vectors = handlers::coming(self.machine, self.shadow, &writes);
+            if !vectors.is_empty() {
+                return handlers::explore(self.machine, self.code, self.shadow, &overlay, &vectors);
             }
         }
-        for (number, (new, old)) in (0..).zip(overlay.registers.iter().zip(self.machine.state().regs.0)) {
-            writes.add(Holder::Register(number), new.value ^ old);
-        }
-        let vectors = handlers::coming(self.machine, self.shadow, &writes);
-        handlers::explore(self.machine, self.code, self.shadow, &overlay, &vectors)
+        Vec::new()
     }
 
     /// The places of the bytes among `bytes` that the first instruction accesses in the same direction.
@@ -208,6 +213,11 @@ impl<'a> Ahead<'a> {
         let (steps, may_mask) = self.run(experiment.read.0 + 3 * NEAR, experiment);
         let branch = steps.iter().zip(&self.steps).position(|(other, own)| other.pc != own.pc)?.checked_sub(1)?;
         let (pc, sp) = (self.steps[repeated].pc, self.steps[repeated].sp.value);
+        // A test that the code only comes to by going round a loop is the start of the next pass.
+        let goes_back = |it: &[Step]| it[0].flow == Flow::Jump && it[1].pc < it[0].pc && it[0].sp.value == sp;
+        if repeated == 0 && self.steps[..=branch].windows(2).any(goes_back) {
+            return None;
+        }
         let delay = |steps: &[Step]| steps[branch + 1..].iter().position(|step| (step.pc, step.sp.value) == (pc, sp));
         let sooner = delay(&steps).filter(|&sooner| delay(&self.steps).is_none_or(|later| sooner < later))?;
         (branch < experiment.read.0 + NEAR && !may_mask[branch..=branch + sooner].contains(&true)).then_some(branch)

@@ -105,7 +105,9 @@ impl Places for Step<'_> {
     }
 
     fn load(&mut self, space: Space, address: Partial, access: Access) -> Partial {
-        let (at, is_memory) = self.locate(space, address, access, marks::DEVICE_READ | marks::DEVICE_WRITE);
+        // A script may answer the read.
+        let device = marks::DEVICE_READ | marks::DEVICE_WRITE | marks::WATCH_READ;
+        let (at, is_memory) = self.locate(space, address, access, device);
         if let Some(&(_, value)) = self.written.cells.iter().rfind(|known| known.0 == at) {
             return value;
         }

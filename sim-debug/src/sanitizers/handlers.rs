@@ -40,6 +40,8 @@ pub struct Conduct {
     pub reached: FxHashMap<u32, Nested>,
     /// Whether it may return to other code. What it changes may then be put back before the interrupted code goes on.
     pub switches_tasks: bool,
+    /// Whether it returns at all. A vector with no handler may lead into `main`.
+    pub returns: bool,
 }
 
 impl Conduct {
@@ -89,7 +91,7 @@ pub fn explore(
             break;
         }
     }
-    conducts.retain(|conduct| !conduct.switches_tasks);
+    conducts.retain(|conduct| conduct.returns && !conduct.switches_tasks);
     conducts
 }
 
@@ -282,6 +284,7 @@ impl<'a> Explorer<'a> {
     }
 
     fn leave(&self, machine: &Machine, path: &Path, conduct: &mut Conduct) {
+        conduct.returns = true;
         for (&at, value) in path.overlay.cells.iter().filter(|(at, _)| self.world.shadow.cells[**at] & VARIABLE != 0) {
             *conduct.changed.entry(at).or_default() |= value.differences(self.world.start.byte(machine, at)) as u8;
         }

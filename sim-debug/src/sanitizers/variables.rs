@@ -119,7 +119,8 @@ impl Variable {
             }
         };
         if let Some((suffix, part)) = part {
-            self.path += &suffix;
+            // Several bit-fields share the byte.
+            self.path += if part.field.is_some() { "" } else { &suffix };
             self.descend(part, cell);
         }
     }

@@ -197,6 +197,9 @@ impl Builder<'_> {
     fn load(&mut self, space: Space, address: u16, access: Access) -> Option<u16> {
         let fixed = self.constant(address);
         if let Some(&(_, value)) = self.cells.iter().find(|known| Some(known.0) == fixed.map(|fixed| (space, fixed))) {
+            if access != Access::Register {
+                self.touch(space, address, Direction::Read, HANDLER_WRITES | UNSHARED_READ, 0)?;
+            }
             return Some(value);
         }
         self.touch(space, address, Direction::Read, UNWRITTEN | HANDLER_WRITES | UNSHARED_READ, 0)?;
