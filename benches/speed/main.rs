@@ -12,6 +12,7 @@ mod insight;
 mod keil;
 mod large;
 mod programs;
+mod sanitizers;
 mod scale;
 mod stm8;
 mod suites;
@@ -51,6 +52,7 @@ const SCENARIOS: &[Scenario] = &[
     ("fuzzing", fuzzing::searches),
     ("keil", keil::reading),
     ("measuring", insight::measuring),
+    ("sanitizers", sanitizers::programs),
     ("going-back", insight::going_back),
     ("debug-files", debug_files::reading),
     ("short-runs", scale::short_runs),

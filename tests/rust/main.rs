@@ -17,5 +17,6 @@ mod keil;
 mod modules;
 mod programs;
 mod trace;
+mod zoo;
 
 use blessim_testing as support;
