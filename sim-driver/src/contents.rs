@@ -10,7 +10,7 @@ use crate::suite::{self, ignored, is_meant_as};
 pub const SETTINGS: &str = "test.toml";
 /// The board file that a test has without naming it.
 pub const BOARD: &str = "board.toml";
-const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 
 /// What a folder holds, each list in name order.
 #[derive(Default)]
@@ -83,6 +83,11 @@ pub fn code_of(path: &Path) -> Result<String> {
     let bytes = fs::read(path).at(path)?;
     let is_c = extension(path) == "c";
     let marks: &[&str] = if is_c { &["//", "/*", "*"] } else { &["#", ";"] };
+    Ok(without_comment_lines(&String::from_utf8_lossy(&bytes), marks))
+}
+
+/// The lines of a text that start with none of some marks, each after a line end.
+pub fn without_comment_lines(text: &str, marks: &[&str]) -> String {
     let is_code = |line: &&str| !marks.iter().any(|mark| line.trim_start().starts_with(mark));
-    Ok(String::from_utf8_lossy(&bytes).lines().filter(is_code).flat_map(|line| ["\n", line]).collect())
+    text.lines().filter(is_code).flat_map(|line| ["\n", line]).collect()
 }

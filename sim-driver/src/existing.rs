@@ -15,6 +15,7 @@ use blessim_program::Program;
 use blessim_program::project::Compilation;
 
 pub use self::command::run as run_command;
+pub use self::dates::modified;
 pub use self::dry_run::DryRun;
 use crate::build::Mode;
 use crate::error::{Error, Result};

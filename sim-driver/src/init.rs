@@ -65,7 +65,9 @@ pub fn create(args: &InitArgs, families: Families, backend: Factory) -> Result<b
     let failure = guesses.failure.iter().map(|failure| format!("{failure}\n"));
     let advice =
         guesses.failure.as_ref().map_or("", |_| "Mend the build first, and then check `image` in blessim.toml.\n");
-    say(&(failure.collect::<String>() + advice + &report)).map(|()| passes || guesses.failure.is_none() && !can_run)
+    say(&(failure.collect::<String>() + advice + &report))?;
+    // A test that --no-build has kept from running has not failed.
+    Ok(if can_run { passes } else { guesses.failure.is_none() })
 }
 
 fn say(text: &str) -> Result<()> {
@@ -119,7 +121,9 @@ fn describe(guesses: &Guesses, chip: &chip::Chip, clock: Guess<Option<String>>) 
     {
         if let Some(Guess { value, why }) = guess {
             set(key, value.as_str().into(), is_in_force);
-            is_in_force.then(|| tell(key, value, why));
+            if is_in_force {
+                tell(key, value, why);
+            }
         }
     }
     if let Some(Guess { value, why }) = &guesses.sources {

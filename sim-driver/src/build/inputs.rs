@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use blessim_host::real_path;
 use regex::bytes::Regex;
 
+use super::line_symbols::pattern;
 use super::recipe::{Recipe, SEARCHED_LAST, folders_in, is_sdccs_own};
 use crate::error::{At, Result};
 use crate::files::{self, extension, slashed};
@@ -20,8 +21,7 @@ use crate::files::{self, extension, slashed};
 pub type Inputs = BTreeMap<String, String>;
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?i-u)(?:include|\.incbin|#[ \t]*embed)[ \t(\\]*(?:["<]([^">\\\r\n]+)|\^?[/'|]([^/'|\r\n]+))"#;
-    Regex::new(pattern).expect("the pattern is valid")
+    pattern(r#"(?i)(?:include|\.incbin|#[ \t]*embed)[ \t(\\]*(?:["<]([^">\\\r\n]+)|\^?[/'|]([^/'|\r\n]+))"#)
 });
 
 /// What a search has found.
@@ -37,12 +37,9 @@ pub struct Found {
 /// Text has the same fingerprint however git has checked out its line ends.
 pub fn fingerprint_of(path: &Path, bytes: &[u8]) -> String {
     const TEXT: [&str; 10] = ["lst", "c", "h", "asm", "s", "inc", "def", "rel", "adb", "ihx"];
-    let hash = match TEXT.iter().chain(&blessim_program::sdcc::EXTENSIONS).any(|kind| *kind == extension(path))
-        && bytes.contains(&b'\r')
-    {
-        true => files::hash([files::with_unix_line_ends(bytes)]),
-        false => files::hash([bytes]),
-    };
+    let is_text = TEXT.iter().chain(&blessim_program::sdcc::EXTENSIONS).any(|kind| *kind == extension(path));
+    let has_returns = is_text && bytes.contains(&b'\r');
+    let hash = if has_returns { files::hash([files::with_unix_line_ends(bytes)]) } else { files::hash([bytes]) };
     format!("{hash:032x}")
 }
 

@@ -14,13 +14,13 @@ pub fn modified(path: &Path) -> Option<SystemTime> {
 
 /// When the first and the last of the files that one module went into were written.
 #[derive(Clone, Copy)]
-pub struct Built {
+pub struct BuildDates {
     pub first: SystemTime,
     last: SystemTime,
     is_one_file: bool,
 }
 
-impl Built {
+impl BuildDates {
     pub fn of(products: &[PathBuf]) -> Option<Self> {
         let dates: Vec<_> = products.iter().filter_map(|product| modified(product)).collect();
         Some(Self { first: *dates.iter().min()?, last: *dates.iter().max()?, is_one_file: dates.len() == 1 })

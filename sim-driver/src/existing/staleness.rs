@@ -13,7 +13,7 @@ use blessim_program::Module;
 use blessim_program::project::database_places;
 use serde::{Deserialize, Serialize};
 
-use super::dates::Built;
+use super::dates::BuildDates;
 use super::git::{self, Moves};
 use super::meaning;
 use crate::error::Result;
@@ -99,7 +99,7 @@ impl Evidence<'_> {
     /// The reason to think that a file has changed since a module was built from it, in words that follow its name.
     fn against(&self, module: &Module, file: &Path, hash: &str) -> Option<&'static str> {
         let seen = self.seen.modules.get(&key(module)).and_then(|files| files.get(file));
-        let (product, built) = (module.products.first()?, Built::of(&module.products)?);
+        let (product, built) = (module.products.first()?, BuildDates::of(&module.products)?);
         if seen.is_some_and(|seen| seen == hash) {
             return None;
         }

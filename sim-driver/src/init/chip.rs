@@ -1,5 +1,7 @@
 //! Guessing the chip from the words of a project.
 
+use std::cmp::Reverse;
+
 use blessim_core::{Family, Model};
 use blessim_program::sdcc::port;
 
@@ -61,12 +63,12 @@ pub fn guess(project: &Project, guesses: &Guesses, families: Families) -> Result
 
     // The linker's map and the compiler's flags are sure of the CPU.
     let all = || families.iter().flat_map(|&family| family.models.iter().map(move |model| (family, model)));
-    let object = guesses.image.iter().map(|image| text(&project.root.join(&image.value).with_extension("lk")));
-    let flags: String = guesses.clues.iter().map(|clue| format!("{}\n", clue.value)).chain(object).collect();
-    let ports = flags
+    let script = guesses.image.iter().map(|image| text(&project.root.join(&image.value).with_extension("lk")));
+    let flags: String = guesses.clues.iter().map(|clue| format!("{}\n", clue.value)).chain(script).collect();
+    let mut ports = flags
         .split(|c: char| c.is_whitespace() || "\"()=".contains(c))
         .filter_map(|word| word.strip_prefix("-m").or(Some(word.rsplit_once("sdcc/lib/")?.1)));
-    let named_port = ports.into_iter().find(|name| PORTS.iter().any(|start| name.starts_with(start)));
+    let named_port = ports.find(|name| PORTS.iter().any(|start| name.starts_with(start)));
     let of_port = |name: &str| {
         let is_its =
             |model: &Model| [port(model).name, model.architecture.name()].contains(&name.trim_end_matches("-large"));
@@ -85,12 +87,8 @@ pub fn guess(project: &Project, guesses: &Guesses, families: Families) -> Result
         model.names.iter().map(common).max().unwrap_or(0)
     };
     let alike = |word: &str| {
-        let reversed: Vec<_> = possible().collect();
-        reversed
-            .into_iter()
-            .rev()
-            .max_by_key(|(_, model)| shared(word, model))
-            .filter(|(_, model)| shared(word, model) >= SHORTEST)
+        let nearest = possible().min_by_key(|(_, model)| Reverse(shared(word, model)));
+        nearest.filter(|(_, model)| shared(word, model) >= SHORTEST)
     };
     // A name such as C52 or Z80 stands for a whole class of chips, so one that says more is preferred.
     let named = clues().find_map(|clue| {

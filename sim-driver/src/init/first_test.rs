@@ -1,6 +1,6 @@
 //! The test that `blessim init` starts a suite with.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use blessim_core::backend::Factory;
 
@@ -67,9 +67,9 @@ pub fn create(root: &Path, families: Families, backend: Factory, can_run: bool) 
 }
 
 /// The first failure of the test in a folder.
-fn run(driver: &Driver, folder: &PathBuf) -> Result<Option<Failure>> {
+fn run(driver: &Driver, folder: &Path) -> Result<Option<Failure>> {
     let tests = driver.tests()?;
     let test =
-        tests.iter().find(|test| test.folder == *folder).ok_or_else(|| Error::at(folder, "is not found as a test"))?;
+        tests.iter().find(|test| test.folder == folder).ok_or_else(|| Error::at(folder, "is not found as a test"))?;
     Ok(driver.run(test, &Request::default())?.cases.into_iter().rev().find_map(|case| case.failures.into_iter().next()))
 }

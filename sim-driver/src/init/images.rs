@@ -1,6 +1,5 @@
 //! Finding the image that a project's build makes.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use blessim_core::Model;
@@ -8,7 +7,7 @@ use blessim_program::Program;
 
 use super::guess::{Guess, Guesses};
 use super::project::Project;
-use crate::existing;
+use crate::existing::{self, modified};
 use crate::plan::BuildCommand;
 
 /// The lower this is, the likelier that an image is the project's main one.
@@ -47,12 +46,11 @@ pub fn find(project: &Project, guesses: &mut Guesses) {
         }
         return;
     };
-    let date = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
     let name = image.with_extension("hex").file_name().unwrap_or_default().to_owned();
     // The debug files are found from a copy in the same folder, or in one above.
     let mut copies =
         image.ancestors().skip(1).take(3).filter(|folder| folder.starts_with(&guesses.folder)).map(|it| it.join(&name));
-    image = copies.find(|copy| date(copy) >= date(&image)).unwrap_or(image.clone());
+    image = copies.find(|copy| modified(copy) >= modified(&image)).unwrap_or(image.clone());
     let mut stems: Vec<PathBuf> = linked.iter().map(|image| image.with_extension("")).collect();
     stems.dedup();
     let why = if stems.len() > 1 {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use blessim_host::slashed;
 
 use super::guess::{Guess, Guesses};
-use super::project::{MAKEFILES, Project, missing};
+use super::project::{Project, missing};
+use crate::contents::MAKEFILES;
 use crate::existing::DryRun;
 use crate::files::extension;
 use crate::plan::BuildCommand;
@@ -24,7 +25,7 @@ pub fn guess(project: &Project, folder: &Path) -> Option<Guesses> {
     if folder.join("CMakeCache.txt").exists() {
         return None;
     }
-    let shown = project.shown(folder);
+    let (shown, kind) = (project.shown(folder), format!("a Makefile, {}", project.shown(&makefile)));
     let command = |target: &str| {
         let within = ["-C", &shown].into_iter().filter(|_| shown != ".");
         quote(["make"].into_iter().chain(within).chain([target].into_iter().filter(|it| !it.is_empty())))
@@ -46,15 +47,8 @@ pub fn guess(project: &Project, folder: &Path) -> Option<Guesses> {
             None if programmer(&plan).is_some() => {
                 let failure =
                     Some(format!("`{build}` {harm}, so it was not run. Set `build` to a command that only builds"));
-                let (kind, image) =
-                    (format!("a Makefile, {}", project.shown(&makefile)), Guess::new(project.shown(image), why));
-                return Some(Guesses {
-                    kind,
-                    folder: folder.into(),
-                    image: Some(image),
-                    failure,
-                    ..Guesses::default()
-                });
+                let image = Some(Guess::new(project.shown(image), why));
+                return Some(Guesses { kind, folder: folder.into(), image, failure, ..Guesses::default() });
             }
             None => {}
         }
@@ -63,7 +57,7 @@ pub fn guess(project: &Project, folder: &Path) -> Option<Guesses> {
     let flags =
         compilations.iter().take(1).map(|it| Guess::new(it.arguments.join(" "), "the flags that make gives SDCC"));
     Some(Guesses {
-        kind: format!("a Makefile, {}", project.shown(&makefile)),
+        kind,
         folder: folder.into(),
         build: Some(Guess::new(build, why)),
         missing_tool: missing("sdcc"),
@@ -93,7 +87,7 @@ fn images(plan: &DryRun) -> Vec<PathBuf> {
 }
 
 fn programmer(plan: &DryRun) -> Option<&str> {
-    let programs = plan.commands().filter_map(|(_, words)| {
+    let mut programs = plan.commands().filter_map(|(_, words)| {
         // A script's name follows that of its interpreter.
         words
             .iter()
@@ -101,7 +95,7 @@ fn programmer(plan: &DryRun) -> Option<&str> {
             .map(|word| word.rsplit('/').next().unwrap_or_default())
             .find(|it| !it.starts_with("python"))
     });
-    programs.into_iter().find(|name| PROGRAMMERS.iter().any(|word| name.to_lowercase().contains(word)))
+    programs.find(|name| PROGRAMMERS.iter().any(|word| name.to_lowercase().contains(word)))
 }
 
 /// What a build does that a test cannot have, in words that follow its name.

@@ -7,10 +7,10 @@ use blessim_core::image::read_text;
 use blessim_program::project::Tree;
 
 use super::guess::{Guess, Guesses};
+use crate::contents::{MAKEFILES, without_comment_lines};
 use crate::files::extension;
 use crate::relative::relative;
 
-pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 pub const KEIL_PROJECTS: [&str; 2] = ["uvproj", "uv2"];
 /// No more of its sources than this are searched for the chip and the clock.
 const MOST_SOURCES: usize = 400;
@@ -27,11 +27,7 @@ pub fn text(path: &Path) -> String {
 
 /// The same without the lines that are comments from their start.
 pub fn code(path: &Path, marks: &[&str]) -> String {
-    let text = text(path);
-    text.lines()
-        .filter(|line| !marks.iter().any(|mark| line.trim_start().starts_with(mark)))
-        .flat_map(|it| [it, "\n"])
-        .collect()
+    without_comment_lines(&text(path), marks)
 }
 
 /// The name of a program, if it is not installed.
