@@ -45,7 +45,7 @@ static void descend(state_t target)
 
 static void hsm_initial(state_t from, state_t to)
 {
-    hsm_state = from;
+    hsm_state = from; /* no-mutate: it is the present state already, and is passed for a spy to see. */
     descend(to);
 }
 

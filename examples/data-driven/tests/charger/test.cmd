@@ -54,3 +54,21 @@ test "heat is logged by a function that does not exist yet"
   expect "log_fault(\"temperature\", 45)"
   assert result == TOO_HOT && current == 0 && faults == 1
 end
+
+test "the mean is rounded down"
+  board(room)
+  stub read_millivolts returns 4200, 4200, 4200, 4199 times 4
+  call charger_step()
+  assert result == FAST
+end
+
+test "a sensor that does not answer stops the charge"
+  stub read_temperature returns false
+  stub set_current
+  stub log_fault
+  spy log_fault set_current
+  call charger_step()
+  expect "log_fault(\"temperature\", 0)"
+  expect "set_current(0)"
+  assert result == TOO_HOT
+end

@@ -70,3 +70,10 @@ test "out of three levels" noreset
   dispatch(ABORT)
   did({"drain", "valve shut", "heater off", "unlock", "lamp on"})
 end
+
+test "a new wash counts its minutes from 0"
+  door_closed = true
+  minutes = 5
+  dispatch(START)
+  assert minutes == 0
+end

@@ -83,3 +83,23 @@ test "a guard that holds, across levels"
   expect "hsm_enter(spinning)"
   assert hsm_state == spinning
 end
+
+test "a guard that does not hold passes the signal up"
+  hsm_state = tumbling
+  call tumbling(DONE)
+  assert result == PASS && hsm_named == washing
+end
+
+test "out of the last state"
+  hsm_state = spinning
+  dispatch(DONE)
+  expect "hsm_transition(spinning, standby)"
+  expect "hsm_exit(spinning)"
+  expect "hsm_exit(running)"
+  expect "hsm_enter(standby)"
+end
+
+test "a second start forgets the state"
+  hsm_state = spinning
+  init()
+end
