@@ -11,6 +11,7 @@ mod harness;
 mod insight;
 mod keil;
 mod large;
+mod mutation;
 mod programs;
 mod sanitizers;
 mod scale;
@@ -50,6 +51,7 @@ const SCENARIOS: &[Scenario] = &[
     ("unit-tests", unit::scripts),
     ("unit-stubs", unit::stubs),
     ("fuzzing", fuzzing::searches),
+    ("mutation", mutation::project),
     ("keil", keil::reading),
     ("measuring", insight::measuring),
     ("sanitizers", sanitizers::programs),

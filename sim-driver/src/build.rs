@@ -31,7 +31,7 @@ use tempfile::TempDir;
 pub use self::assembly::Assembly;
 use self::cache::{BUILDS, Cache, Stored};
 use self::compile::{Compiler, FOR_THE_PREPROCESSOR};
-pub use self::line_symbols::{has_c_lines, pattern};
+pub use self::line_symbols::{has_debug_info, pattern};
 pub use self::linker_script::LinkerScript;
 pub use self::object::Object;
 pub use self::overlay::Overlay;

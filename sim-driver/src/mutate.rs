@@ -12,7 +12,6 @@ mod control;
 mod firmware;
 mod mutant;
 mod plain;
-mod project;
 mod report;
 mod trial;
 mod witness;
@@ -20,6 +19,7 @@ mod workshop;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -36,6 +36,7 @@ use self::report::Reports;
 use self::trial::Trials;
 use self::witness::Witness;
 use self::workshop::Workshop;
+use crate::contents::code_of;
 use crate::driver::{Driver, Request};
 use crate::error::{At, Error, Result};
 use crate::plan::{Run, Test};
@@ -96,7 +97,8 @@ impl<'a> Campaign<'a> {
             return self.reports.list(&mutants).map(|()| ExitCode::SUCCESS);
         }
         witnesses.retain(|witness| mutants.iter().any(|mutant| witness.holds(mutant)));
-        let measure = |mut witness: Witness<'a>| Ok((witness.name(None), witness.measure(measuring).map(|()| witness)));
+        let measure =
+            |mut witness: Witness<'a>| Ok((witness.name(None), witness.measure(measuring, &mutants).map(|()| witness)));
         let measured = self.each("tests measured", witnesses, measure)?;
         let witnesses = self.keep_usable(measured)?;
         self.check_modules(&workshop, &witnesses, &mutants)?;
@@ -182,7 +184,7 @@ impl<'a> Campaign<'a> {
         } else if paths.is_empty() {
             return Err(Error("the firmware of these tests has no C to change".into()));
         }
-        let parse = |path: &std::path::PathBuf| {
+        let parse = |path: &PathBuf| {
             let file = Arc::new(File::read(path)?);
             let units = modules().map(|module| &module.unit).filter(|unit| unit.files.contains(path));
             let units: BTreeMap<_, _> = units.map(|unit| (unit.identity, unit)).collect();
@@ -197,6 +199,10 @@ impl<'a> Campaign<'a> {
                 self.reports.note(&format!("{name}:{line}: some of this cannot be parsed, and is not changed"))?;
             }
         }
+        let scripts = witnesses.iter().flat_map(|it| it.run.scripts.iter().map(|script| it.run.folder.join(script)));
+        let scripts: BTreeSet<_> = scripts.collect();
+        let scripts: String = scripts.iter().filter_map(|script| code_of(script).ok()).collect();
+        mutants.iter_mut().for_each(|mutant| mutant.keep_line_for(&scripts));
         choice::mutants(self.args, suite, mutants)
     }
 
@@ -262,6 +268,6 @@ fn firmwares_of<'a, 'b>(witnesses: &'a [Witness<'b>]) -> Vec<&'a Firmware<'b>> {
     all.filter(|(_, firmware)| seen.insert(Arc::as_ptr(firmware))).map(|(_, firmware)| &**firmware).collect()
 }
 
-fn unbuildable(source: &std::path::Path, why: &Error) -> Error {
+fn unbuildable(source: &Path, why: &Error) -> Error {
     Error(format!("{} cannot be rebuilt: {why}\nTo go on without it, name the others with --file", slashed(source)))
 }

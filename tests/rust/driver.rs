@@ -13,6 +13,7 @@ mod init;
 mod insight;
 mod library;
 mod linking;
+mod mutation;
 mod portable;
 mod release;
 mod running;

@@ -118,6 +118,7 @@ fn a_suite_has_coverage_a_profile_and_an_ending() {
     assert_shows(folder.run(&["test", "--coverage", "--profile"]), true, &["User/Main.c", "Inc/meter.h", "measure"]);
     assert_shows(folder.run(&["test", "--lcov", "lcov.info", "runs"]), true, &[]);
     let lcov = fs::read_to_string(folder.0.path().join("lcov.info")).unwrap();
+    assert_shows(folder.run(&["mutate"]), false, &["was built by Keil C51, which blessim cannot run"]);
     assert!(lcov.contains("\nDA:17,1\n") && lcov.contains("\nDA:19,0\n"), "{lcov}");
 }
 

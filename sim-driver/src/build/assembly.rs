@@ -69,6 +69,12 @@ fn block_in(found: &Captures) -> i64 {
     found[2].iter().fold(0, |number, digit| number * 10 + i64::from(digit - b'0'))
 }
 
+impl Chunk {
+    fn is_dwarf(&self) -> bool {
+        self.area.starts_with(".debug_")
+    }
+}
+
 impl Assembly {
     pub fn new(text: Vec<u8>, records: Vec<u8>) -> Self {
         let (mut chunks, mut chunk) = (Vec::new(), Chunk::default());
@@ -134,7 +140,7 @@ impl Assembly {
 
     fn meaning(&self) -> Meaning<'_> {
         let mut meaning = Meaning::new();
-        for chunk in self.chunks.iter().filter(|chunk| !STRING.is_match(chunk.label.as_bytes())) {
+        for chunk in self.chunks.iter().filter(|it| !it.is_dwarf() && !STRING.is_match(it.label.as_bytes())) {
             meaning.entry((&chunk.area, &chunk.label)).or_default().extend(self.meaning_of(chunk));
         }
         meaning.retain(|(_, label), code| !label.is_empty() || !code.is_empty());
@@ -149,6 +155,11 @@ impl Assembly {
     /// Whether both define the same functions.
     pub fn has_functions_of(&self, other: &Self) -> bool {
         self.functions().map(|it| &it.label).eq(other.functions().map(|it| &it.label))
+    }
+
+    /// Whether it has tables of DWARF, which name places in every function, so that none can be exchanged.
+    pub fn has_dwarf(&self) -> bool {
+        self.chunks.iter().any(Chunk::is_dwarf)
     }
 
     /// The labels of its functions whose code is another in `other`.

@@ -48,14 +48,15 @@ impl Tagger {
     }
 }
 
-/// Whether an object file was compiled from C with `--debug`.
-pub fn has_c_lines(object: &[u8]) -> bool {
-    object.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"S C$"))
+/// Whether an object file was compiled from C with `--debug`, for a `.cdb` or for DWARF.
+pub fn has_debug_info(object: &[u8]) -> bool {
+    object.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"S C$") || line.starts_with(b"A .debug_"))
 }
 
 /// An object without the symbols of the compiler's assembler text, which take most of the linker's time.
+/// Relocations name symbols by their order, so each gives way to a mention of one that every object has.
 pub fn without_assembler_lines(object: Vec<u8>) -> Vec<u8> {
-    if has_c_lines(&object) { ASSEMBLER_LINE.replace_all(&object, b"").into() } else { object }
+    if has_debug_info(&object) { ASSEMBLER_LINE.replace_all(&object, b"S .__.ABS. Ref0\n").into() } else { object }
 }
 
 /// A `.cdb` with the records that SDCC would have written, but for those of the compiler's assembler text, which is not kept.

@@ -36,6 +36,11 @@ impl<'a> LinkerScript<'a> {
         self.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('-'))
     }
 
+    /// Whether it links an ELF file, and not Intel HEX.
+    pub fn is_for_elf(&self) -> bool {
+        self.values("-E").next().is_some()
+    }
+
     /// Its options for a link in any other folder, without the one that names the image and the one that ends it.
     pub fn options(&self) -> Result<String> {
         let folder = real_path(self.folder).at(self.folder)?;

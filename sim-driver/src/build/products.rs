@@ -9,12 +9,15 @@ use std::sync::LazyLock;
 use blessim_program::sdcc::EXTENSIONS;
 use regex::bytes::Regex;
 
-use super::line_symbols;
+use super::line_symbols::{self, pattern};
 use super::record::Products;
 use crate::error::{At, Result};
 use crate::files::extension;
 
 pub const IMAGE: &str = "image.ihx";
+
+/// How the names of the modules start that the driver adds to a link. Their files are not kept.
+pub const GENERATED: &str = "blessim-";
 
 /// What a release keeps of a module that the linker has written no `.rst` for.
 pub const UNPLACED: [&str; 2] = ["lst", "rel"];
@@ -31,7 +34,7 @@ pub fn collect(scratch: &Path, is_debug: bool) -> Result<Products> {
         let kind = extension(&name);
         let stands_for_rst =
             !is_debug && UNPLACED.contains(&kind.as_str()) && !scratch.join(&name).with_extension("rst").exists();
-        if name != IMAGE && (!EXTENSIONS.contains(&kind.as_str()) && !stands_for_rst || name.starts_with("blessim-")) {
+        if name != IMAGE && (!EXTENSIONS.contains(&kind.as_str()) && !stands_for_rst || name.starts_with(GENERATED)) {
             continue;
         }
         let bytes = fs::read(scratch.join(&name)).at(&name)?;
@@ -76,7 +79,7 @@ fn map(text: &str) -> Vec<String> {
     lines.push("Files Linked".into());
     let objects = files.split("Libraries Linked").next().unwrap_or_default().lines();
     let objects = objects.filter_map(|line| line[..line.rfind(".rel")?].rsplit(['/', '\\']).next());
-    lines.extend(objects.filter(|name| !name.starts_with("blessim-")).map(|name| format!("{name}.rel")));
+    lines.extend(objects.filter(|name| !name.starts_with(GENERATED)).map(|name| format!("{name}.rel")));
     lines
 }
 
@@ -90,8 +93,6 @@ fn listing(text: &str) -> Vec<String> {
 
 /// All of a listing, which is what a release has in place of a `.cdb`, but for the folders of the files that it quotes.
 fn without_folders(text: &str) -> Vec<String> {
-    static QUOTE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m-u)^([^;\n]*;\t?)[^:\n]*/([^/:\n]+: ?[0-9]+:)").expect("the pattern is valid")
-    });
+    static QUOTE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([^;\n]*;\t?)[^:\n]*/([^/:\n]+: ?[0-9]+:)"));
     String::from_utf8_lossy(&QUOTE.replace_all(text.as_bytes(), b"$1$2")).lines().map(String::from).collect()
 }

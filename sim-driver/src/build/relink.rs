@@ -3,7 +3,7 @@
 //! It follows the `.lk` file that SDCC left. All objects are copied, as the linker writes beside them.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use blessim_host::slashed;
@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::line_symbols::{self, Tagger};
 use super::linker_script::LinkerScript;
 use super::object::{Object, Origin, PARTS};
-use super::products::{self, IMAGE, beside_image};
+use super::products::{self, GENERATED, IMAGE, UNPLACED, beside_image};
 use super::recipe::Recipe;
 use super::record::Products;
 use super::sdcc::{SCRATCH, Tools};
@@ -32,6 +32,7 @@ pub struct Relinker<'a> {
     recipe: Recipe,
     /// The lines of the script, but for the objects and the output.
     options: String,
+    is_elf: bool,
     objects: Vec<Object>,
     /// The files that go beside each image, and that the linker does not write.
     beside: Products,
@@ -45,7 +46,7 @@ pub struct Relinker<'a> {
 /// An image that is deleted when it is dropped.
 pub struct Relinked {
     pub built: Built,
-    /// Its Intel HEX.
+    /// The contents of its file.
     pub bytes: Vec<u8>,
 }
 
@@ -86,8 +87,8 @@ impl<'a> Relinker<'a> {
             let [listing, records] = ["lst", "adb"].map(|kind| fs::read(path.with_extension(kind)).unwrap_or_default());
             objects.push(Object::new(&stem, Origin::Ready, [object, listing, records]));
         }
-        let (recipe, options) = (recipe.clone(), script.options()?);
-        Ok(Self { builder, recipe, options, objects, beside, is_debug, may_use_simif: true, _scratch: None })
+        let (recipe, options, is_elf) = (recipe.clone(), script.options()?, script.is_for_elf());
+        Ok(Self { builder, recipe, options, is_elf, objects, beside, is_debug, may_use_simif: true, _scratch: None })
     }
 
     /// Whether an object has the code of the one of some number. With `by_size`, only the sizes of its areas count.
@@ -106,7 +107,8 @@ impl<'a> Relinker<'a> {
         fs::create_dir(&linked).at(&linked)?;
         let tools = Tools::new(sdcc, &recipe, SCRATCH.into());
 
-        let mut script = format!("{}-j\n-i {}\n", self.options, tools.path(IMAGE));
+        let (format, image) = if self.is_elf { ("-E", beside_image("elf")) } else { ("-i", IMAGE.into()) };
+        let mut script = format!("{}-j\n{format} {}\n", self.options, tools.path(&image));
         let mut tagger = Tagger::after(TAGGED);
         for (number, own) in self.objects.iter().enumerate() {
             let other = replaced.iter().find(|it| it.0 == number).map(|it| in_place_of(own, it.1, &mut tagger));
@@ -120,20 +122,34 @@ impl<'a> Relinker<'a> {
         let mut linker = Command::new(sdcc.linker(&recipe));
         tools.run(linker.args(["-nf", &tools.path(&beside_image("lk"))]), &mut Vec::new())?;
 
+        if !self.is_debug {
+            self.objects.iter().try_for_each(|object| keep_listing(&linked, &object.stem, scratch.path()))?;
+        }
         let mut products = products::collect(&linked, self.is_debug)?;
+        products.insert(image.clone(), tools.read(&image)?);
         files::remove(&linked)?;
         for (name, bytes) in products.iter().chain(&self.beside) {
             fs::write(scratch.path().join(name), bytes).at(name)?;
         }
         let built = Built {
-            image: slashed(&scratch.path().join(IMAGE)),
+            image: slashed(&scratch.path().join(&image)),
             may_use_simif: self.may_use_simif,
             sources: sources.iter().map(|path| slashed(path)).collect(),
             note: None,
             scratch: Some(scratch.into()),
         };
-        Ok(Relinked { built, bytes: products.remove(IMAGE).unwrap_or_default() })
+        Ok(Relinked { built, bytes: products.remove(&image).unwrap_or_default() })
     }
+}
+
+/// Moves the listing that the linker has written for an object, if any. It is long, and is not worth trimming.
+fn keep_listing(linked: &Path, stem: &str, folder: &Path) -> Result<()> {
+    let name = format!("{stem}.rst");
+    if stem.starts_with(GENERATED) || !linked.join(&name).exists() {
+        return Ok(());
+    }
+    fs::rename(linked.join(&name), folder.join(&name)).at(&name)?;
+    UNPLACED.iter().try_for_each(|kind| files::remove(&linked.join(format!("{stem}.{kind}"))))
 }
 
 /// An object with the names that another has in its link.

@@ -130,11 +130,15 @@ impl<'a> Finder<'a> {
             let callee = call.and_then(|call| call.child_by_field_name("function"));
             callee.is_some_and(|callee| self.text(callee).to_ascii_lowercase().contains("assert"))
         };
+        // A macro for tracing often stands for nothing.
+        let is_empty =
+            || node.kind() == "expression_statement" && self.plain.compiled.range(self.lines_of(node)).next().is_none();
         NOT_RUN.contains(&node.kind())
             || is("case_statement", "value")
             || is("array_declarator", "size")
             || is_static()
             || is_assertion()
+            || is_empty()
     }
 
     fn add(&mut self, kind: Kind, node: Node, text: &str, context: Node) {

@@ -1,12 +1,13 @@
 //! The images of a test, as things that can be built again with one file changed.
 
+mod project;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use blessim_host::{real_path, slashed};
 
-use super::project;
 use crate::build::{Recipe, Relinked, Relinker, Unit};
 use crate::error::{Error, Result};
 use crate::once::Once;

@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::changes::{Change, changes_of};
-use super::plain::{Function, Plain};
+use super::changes::{Change, Kind, changes_of};
+use super::plain::{Function, NOP, Plain};
 use crate::error::{At, Result};
 use crate::relative::relative;
 use crate::report::visible;
@@ -155,6 +155,15 @@ impl Mutant {
             start,
             end,
             is_marked,
+        }
+    }
+
+    /// Leaves a `nop` for a deleted statement whose line some scripts name, so that a breakpoint there does not move.
+    pub fn keep_line_for(&mut self, scripts: &str) {
+        let line = format!("{}:{}", self.file.path.file_name().unwrap_or_default().display(), self.start.0);
+        let is_named = || scripts.split(&line).skip(1).any(|rest| !rest.starts_with(char::is_numeric));
+        if self.change.kind == Kind::Statement && is_named() {
+            self.replacement.splice(..0, NOP.iter().copied());
         }
     }
 

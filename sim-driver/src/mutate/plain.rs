@@ -28,8 +28,8 @@ const QUALIFIERS: [&str; 16] = [
     "__nonbanked", "__naked", "__smallc", "__z88dk_fastcall", "__z88dk_callee", "__raisonance",
 ];
 const WITH_ARGUMENT: [&str; 5] = ["__at", "__interrupt", "__using", "__preserves_regs", "__sdcccall"];
-/// What the other functions of a file are given as a body, so that SDCC neither spends time on them nor drops their calls.
-const STUB: &[u8] = b"__asm__(\"nop\");";
+/// A statement, but for its semicolon, that does nothing and that SDCC does not drop.
+pub const NOP: &[u8] = b"__asm__(\"nop\")";
 /// A macro that stands for another is followed this far.
 const DEEPEST_MACRO: usize = 8;
 
@@ -42,6 +42,8 @@ pub struct Plain {
     pub functions: Vec<Function>,
     /// The line of a brace that is never closed, as a macro may leave it. No function is found after it.
     pub unclosed: Option<u32>,
+    /// The numbers of the lines that the preprocessor has left something of.
+    pub compiled: BTreeSet<u32>,
     /// The offset at which each line starts.
     starts: Vec<usize>,
 }
@@ -94,16 +96,15 @@ fn function(head: &[u8], body: Range<usize>, macros: &Macros) -> Option<Function
 }
 
 impl Plain {
-    /// `compiled` are the numbers of the file's lines that the preprocessor has left something of.
-    pub fn new(text: &[u8], compiled: &BTreeSet<u32>, preprocessed: &[u8]) -> Self {
+    pub fn new(text: &[u8], compiled: BTreeSet<u32>, preprocessed: &[u8]) -> Self {
         let ends_line = |at: usize| text[at] == b'\n' || text[at] == b'\r' && text.get(at + 1) != Some(&b'\n');
         let code: Vec<_> = (0..text.len()).map(|at| if ends_line(at) { b'\n' } else { text[at] }).collect();
         let starts = [0].into_iter().chain((0..text.len()).filter(|&at| ends_line(at)).map(|at| at + 1)).collect();
-        let mut plain = Self { code, standard: Vec::new(), functions: Vec::new(), unclosed: None, starts };
+        let mut plain = Self { code, standard: Vec::new(), functions: Vec::new(), unclosed: None, compiled, starts };
         let preprocessed = String::from_utf8_lossy(preprocessed);
         let macros = Macros::of(&preprocessed);
         plain.blank_comments();
-        plain.blank_directives(compiled);
+        plain.blank_directives();
         plain.blank_keywords(&macros);
         plain.find_functions(&macros);
         plain
@@ -130,13 +131,13 @@ impl Plain {
         self.code.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'_');
     }
 
-    fn blank_directives(&mut self, compiled: &BTreeSet<u32>) {
+    fn blank_directives(&mut self) {
         let mut branch = 0;
         for found in DIRECTIVE.captures_iter(&self.code.clone()) {
             let directive = found.get_match().range();
             if [&b"if"[..], b"el", b"endif"].iter().any(|start| found[1].starts_with(start)) {
                 let lines = self.line_of(branch)..=self.line_of(directive.start);
-                if compiled.range(lines).next().is_none() {
+                if self.compiled.range(lines).next().is_none() {
                     blank(&mut self.code[branch..directive.start], b' ');
                 }
                 branch = directive.end;
@@ -191,7 +192,8 @@ impl Plain {
                 part.extend(&text[done..body.start]);
                 done = body.end;
             } else if !is_inline {
-                part.extend(text[done..=body.start].iter().chain(STUB));
+                // SDCC would drop the calls of a function that is empty.
+                part.extend([&text[done..=body.start], NOP, b";"].concat());
                 let without_code = |at: usize| if self.code[at].is_ascii_whitespace() { text[at] } else { b' ' };
                 part.extend((body.start + 1..body.end - 1).map(without_code));
                 done = body.end - 1;

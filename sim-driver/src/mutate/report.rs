@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 
 use super::args::MutateArgs;
 use super::mutant::{Mutant, Outcome, Status};
-use crate::error::{At, Result};
+use crate::error::{At, Error, Result};
 use crate::process::quote;
 use crate::report::coverage::percent;
 use crate::report::{Github, Junit, Report, STDOUT, Sink, Terminal, message, open_sinks, visible};
@@ -93,7 +93,7 @@ fn as_tests(report: &mut dyn Report, tried: &[Tried], command: &str) -> io::Resu
     };
     let mut cases: Vec<_> = tried.iter().filter_map(case).collect();
     if number_with(tried, Status::Untried) > 0 {
-        cases.push(Case::of_error("(interrupted)", crate::error::Error("Ctrl-C ended the run".into())));
+        cases.push(Case::of_error("(interrupted)", Error("Ctrl-C ended the run".into())));
     }
     let mut summary = Summary::default();
     cases.iter().for_each(|case| summary.count(case.verdict));
@@ -167,9 +167,7 @@ impl Reports {
         }
         let Ratio { reached, of } = score(tried);
         let is_enough = (100 * reached) as f64 >= self.fail_under.unwrap_or(100.0) * of as f64;
-        // If nothing could be built or run, nothing is known of the tests.
-        let is_void = of == 0 && [Status::Unbuilt, Status::Untestable].iter().any(|&it| number_with(tried, it) > 2);
-        let has_passed = is_enough && !is_void && number_with(tried, Status::Untried) == 0;
+        let has_passed = is_enough && number_with(tried, Status::Untried) == 0;
         let asked = self.fail_under.filter(|_| !is_enough).map(|least| format!("; --fail-under asks for {least}%"));
         self.terminal.conclude(has_passed, &(summary(tried) + &asked.unwrap_or_default())).at("the terminal")?;
         Ok(has_passed)

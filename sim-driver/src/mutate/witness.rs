@@ -18,8 +18,9 @@ use crate::run::Context;
 /// The simulated time that a test is first given. It grows by `SLACK` until the test fits, and once more for mutants.
 const FIRST_LIMIT: Duration = Duration::from_secs(1);
 const SLACK: u32 = 10;
-/// A test with more blocks than this has several in each part, as each part has to run alone once.
-const MOST_PARTS: usize = 32;
+/// Each part of a test runs alone once, and finding its coverage takes time for each line of the firmware. So a test
+/// has only as many parts as make up this many lines for each mutant that it reaches.
+const LINES_FOR_A_MUTANT: usize = 64;
 
 /// Images in place of a run's own.
 pub type Substitutes = BTreeMap<String, Built>;
@@ -71,7 +72,7 @@ impl<'a> Witness<'a> {
     }
 
     /// Runs it as it is, in a context that measures coverage. Fails if it does not pass with its images built again.
-    pub fn measure(&mut self, context: &Context) -> Result<()> {
+    pub fn measure(&mut self, context: &Context, mutants: &[Mutant]) -> Result<()> {
         let (own_limit, none) = (self.run.limit, Substitutes::new());
         self.run.limit = own_limit.min(FIRST_LIMIT.max(self.run.run_for.unwrap_or_default().saturating_mul(2)));
         let whole = loop {
@@ -88,22 +89,26 @@ impl<'a> Witness<'a> {
             let why = failed.and_then(|case| case.failures.first()).map(describe).unwrap_or_default();
             return Err(Error(format!("it passes with its stored image, but not with one that is built now: {why}")));
         }
-        self.parts = self.split(context, &whole)?;
-        if self.parts.is_empty() {
-            self.parts.push(Part { blocks: Vec::new(), coverage: coverage_of(&whole) });
-        }
+        let all = Part { blocks: Vec::new(), coverage: coverage_of(&whole) };
+        let lines: usize = all.coverage.0.values().map(|file| file.lines.len()).sum();
+        let reached = mutants.iter().filter(|mutant| self.holds(mutant) && all.reaches(mutant)).count();
+        let parts = self.split(context, &whole, reached * LINES_FOR_A_MUTANT / lines.max(1))?;
+        self.parts = if parts.is_empty() { vec![all] } else { parts };
         Ok(())
     }
 
-    /// Its parts. It has none if a baseline holds what all its blocks print, or if one needs another to have run.
-    fn split(&self, context: &Context, whole: &Judged) -> Result<Vec<Part>> {
+    /// Its parts, up to some number. It has none if a baseline holds what all its blocks print, or if one needs another to have run.
+    fn split(&self, context: &Context, whole: &Judged, most: usize) -> Result<Vec<Part>> {
         let passed = whole.cases.iter().filter(|case| case.verdict == Verdict::Passed);
         let blocks: Vec<_> = passed.filter_map(|case| case.block.clone()).collect();
-        if blocks.len() < 2 || self.run.is_outside() || self.run.baseline.as_ref().is_some_and(|it| it.exists()) {
+        if blocks.len().min(most) < 2
+            || self.run.is_outside()
+            || self.run.baseline.as_ref().is_some_and(|it| it.exists())
+        {
             return Ok(Vec::new());
         }
         let mut parts = Vec::new();
-        for blocks in blocks.chunks(blocks.len().div_ceil(MOST_PARTS)) {
+        for blocks in blocks.chunks(blocks.len().div_ceil(most)) {
             let judged = self.judge(context, blocks, &Substitutes::new())?;
             let has_run = |block: &String| judged.cases.iter().any(|case| case.block.as_ref() == Some(block));
             if !judged.has_passed() || !blocks.iter().all(has_run) {

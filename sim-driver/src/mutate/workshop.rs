@@ -4,6 +4,7 @@
 //! right, the whole file is compiled.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -51,7 +52,7 @@ impl Workshop {
 
     /// A file as a unit sees it.
     pub fn view(&self, unit: &Unit, file: &File) -> Arc<Plain> {
-        let parse = || Plain::new(&file.text, &unit.compiled_lines(&file.path), &unit.preprocessed).into();
+        let parse = || Plain::new(&file.text, unit.compiled_lines(&file.path), &unit.preprocessed).into();
         self.views.get(&(unit.identity, file.path.clone()), parse)
     }
 
@@ -80,14 +81,13 @@ impl Workshop {
     /// The assembly of a unit with a mutant in it, unless its code is the same.
     fn compile(&self, unit: &Unit, mutant: &Mutant) -> Result<Option<Assembly>, Failure> {
         let (file, whole, plain) = (&mutant.file, self.original(unit)?, self.view(unit, &mutant.file));
-        let is_changed = |body: &std::ops::Range<usize>| {
-            body.start < mutant.change.bytes.start && mutant.change.bytes.end < body.end
-        };
+        let is_changed =
+            |body: &Range<usize>| body.start < mutant.change.bytes.start && mutant.change.bytes.end < body.end;
         let Some(kept) = plain.functions.iter().position(|function| is_changed(&function.body)) else {
             return Ok(None);
         };
         let function = &plain.functions[kept];
-        if file.path == unit.files[0] && !function.is_inline && plain.functions.len() > 1 {
+        if file.path == unit.files[0] && !function.is_inline && plain.functions.len() > 1 && !whole.has_dwarf() {
             let [head, tail] = plain.around(&file.text, kept);
             let compile = |body: &[u8]| unit.compile(&file.path, &[&head, body, &tail].concat());
             let before = self.functions.get(&(unit.identity, function.body.start), || {

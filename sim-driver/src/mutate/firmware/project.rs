@@ -10,8 +10,8 @@ use blessim_host::{real_path, slashed};
 use blessim_program::project::Compilation;
 use blessim_program::{Compiler, declarations};
 
-use super::firmware::{Firmware, Module, in_words};
-use crate::build::{LinkerScript, Recipe, Relinker, Unit, beside_image, has_c_lines};
+use super::{Firmware, Module, in_words};
+use crate::build::{LinkerScript, Recipe, Relinker, Unit, beside_image, has_debug_info};
 use crate::error::{Error, Result};
 use crate::existing;
 use crate::files::extension;
@@ -64,7 +64,7 @@ pub fn firmware<'a>(context: &'a Context, run: &Run, image: &Path) -> Result<Fir
     };
     let is_c = |module: &&blessim_program::Module| module.files.first().is_some_and(|file| extension(file) == "c");
     let is_debug =
-        |module| object_of(module).and_then(|object| fs::read(object).ok()).is_some_and(|it| has_c_lines(&it));
+        |module| object_of(module).and_then(|object| fs::read(object).ok()).is_some_and(|it| has_debug_info(&it));
     let beside = [(beside_image(declarations::EXTENSION), program.preprocessed().into_bytes())].into();
     let are_all_debug = modules.iter().filter(is_c).all(is_debug);
     let relinker =
@@ -104,7 +104,7 @@ fn flags_of(command: &Compilation) -> Vec<String> {
         } else if WITH_VALUES.contains(&word.as_str()) {
             flags.extend([word].into_iter().chain(words.next()).cloned());
         } else if !writes_files
-            && !["-c", "-S", "-V", "--debug", "--out-fmt-elf"].contains(&word.as_str())
+            && !["-c", "-S", "-V", "--debug"].contains(&word.as_str())
             && !word.starts_with("-m")
             && (word.starts_with('-') || !["c", "rel", "lib"].contains(&&*extension(word)))
         {
@@ -120,6 +120,7 @@ fn guess(run: &Run, files: &[PathBuf], object: &Path, folder: &Path) -> Compilat
     let text = fs::read_to_string(object).unwrap_or_default();
     let recorded = text.lines().filter_map(|line| line.strip_prefix("O ")).flat_map(str::split_whitespace);
     let mut arguments: Vec<_> = recorded.filter(|word| word.starts_with("--")).map(String::from).collect();
+    arguments.extend(text.contains("\nA .debug_").then(|| "--out-fmt-elf".into()));
     let test = real_path(&run.folder).unwrap_or_default();
     arguments.extend(rebase_flags(&run.cflags, &format!("{}/", relative(folder, &test))));
     let folders: BTreeSet<_> = files[1..].iter().filter_map(|header| header.parent()).collect();
