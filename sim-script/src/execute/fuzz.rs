@@ -242,7 +242,8 @@ impl Subject for Searcher<'_, '_> {
     }
 
     fn run(&mut self, input: &Input) -> Option<Vec<Edge>> {
-        self.failure = self.block.run(self.host, input, Some(&self.pages));
+        // Until some pages are known, all memory is put back.
+        self.failure = self.block.run(self.host, input, Some(&self.pages[..]).filter(|pages| !pages.is_empty()));
         let edges = NewEdges::take(&mut self.host.target().machine);
         self.failure.is_none().then_some(edges)
     }
@@ -261,6 +262,10 @@ impl Subject for Searcher<'_, '_> {
     }
 
     fn changed_pages(&mut self) -> Vec<usize> {
+        // An input that has ended the session cannot be run again, and any other would fail in its place.
+        if self.host.ending().is_some() {
+            return Vec::new();
+        }
         self.host.target().machine.changed_pages(&self.block.cases.start.state)
     }
 }
