@@ -20,12 +20,15 @@ use crate::run::Context;
 /// One part runs first. Each later run has this many times as many, as it takes time to load an image.
 const GROWTH: usize = 4;
 
+/// The cases that fail when a witness runs on a control. Nothing, if that cannot be built.
+type Control = Option<Arc<[Case]>>;
+
 pub struct Trials<'a> {
     context: &'a Context,
     workshop: &'a Workshop,
     witnesses: &'a [Witness<'a>],
-    /// The cases that fail when a witness runs on a control that can be built, by its name and by what is moved.
-    controls: Once<(String, PathBuf, Shift), Result<Option<Arc<[Case]>>>>,
+    /// By the name of a witness, and by the file that is moved and how.
+    controls: Once<(String, PathBuf, Shift), Result<Control>>,
 }
 
 /// What has been built for one mutant.
