@@ -35,7 +35,7 @@ fn with_copies<'a>(own: &[(u32, &'a Instruction)], gathered: &'a BTreeMap<u32, I
     let mut code: Code = own.iter().copied().collect();
     // An instruction runs no more often for this part than the one that leads there.
     let onward = |address, weight: u32| {
-        gathered[&address].onward(address).filter_map(move |to| Some((weight.min(gathered.get(&to)?.weight), to)))
+        gathered[&address].onward().filter_map(move |to| Some((weight.min(gathered.get(&to)?.weight), to)))
     };
     let mut queue: BinaryHeap<_> = own.iter().flat_map(|&(address, from)| onward(address, from.weight)).collect();
     while let Some((weight, address)) = queue.pop().filter(|_| code.len() < most) {
@@ -51,7 +51,7 @@ fn with_copies<'a>(own: &[(u32, &'a Instruction)], gathered: &'a BTreeMap<u32, I
 pub fn exits(parts: &[Part]) -> FxHashSet<u32> {
     let mut exits = FxHashSet::default();
     for Part { code, .. } in parts {
-        let onward = code.iter().flat_map(|(&address, instruction)| instruction.onward(address));
+        let onward = code.values().flat_map(|instruction| instruction.onward());
         exits.extend(onward.filter(|to| !code.contains_key(to)));
     }
     exits

@@ -17,7 +17,8 @@ const LARGEST_SMALL: usize = 48;
 
 /// What is kept of an instruction until its region is planned. Keeping it lifted would take ten times the memory.
 pub struct Instruction {
-    pub length: u32,
+    /// The address after it.
+    pub next: u32,
     /// Each way out of it, and where that leads if it is known.
     pub edges: Vec<(Flow, Option<u32>)>,
     /// About how often it has run.
@@ -30,15 +31,14 @@ impl Instruction {
     }
 
     /// The known addresses that run after it. For a call, those are the function and the return address.
-    pub fn onward(&self, address: u32) -> impl Iterator<Item = u32> {
-        let after = address + self.length;
-        self.edges.iter().flat_map(move |&(flow, to)| [to, (flow == Flow::Call).then_some(after)]).flatten()
+    pub fn onward(&self) -> impl Iterator<Item = u32> {
+        self.edges.iter().flat_map(move |&(flow, to)| [to, (flow == Flow::Call).then_some(self.next)]).flatten()
     }
 }
 
 /// Finds the code that the survey asks for, the hottest first.
 pub fn gather(survey: &Survey) -> BTreeMap<u32, Instruction> {
-    let (code, thresholds) = (survey.layout.code(), survey.thresholds);
+    let thresholds = survey.thresholds;
     let seeds = survey.heat.iter().filter(|&(_, &heat)| heat >= thresholds.hot);
     // Each weight, whether the instruction before leads straight there, and address.
     let mut queue: BinaryHeap<_> = seeds.map(|(&address, &heat)| (heat, false, address)).collect();
@@ -61,12 +61,12 @@ pub fn gather(survey: &Survey) -> BTreeMap<u32, Instruction> {
             continue;
         }
         let (instruction, can_compile) = examine(survey, address, weight);
-        let next = code.wrap(address + instruction.length);
+        let next = instruction.next;
         // What only the interpreter can run probably goes on to the next instruction.
         if instruction.edges.is_empty() || instruction.has(Flow::Next) {
             queue.push((weight.max(survey.heat(next)), true, next));
         }
-        let warm = instruction.onward(address).filter(|&to| survey.heat(to) >= thresholds.warm);
+        let warm = instruction.onward().filter(|&to| survey.heat(to) >= thresholds.warm);
         queue.extend(warm.map(|to| (survey.heat(to), false, to)));
         if let [(Flow::Call, Some(function))] = instruction.edges[..]
             && matches!(survey.selection, Selection::Hottest(_))
@@ -90,7 +90,8 @@ fn examine(survey: &Survey, address: u32, weight: u32) -> (Instruction, bool) {
     let edges = lifted.outcomes().iter().map(|outcome| (outcome.flow, known(outcome.next))).collect();
     let is_volatile = bytes.iter().any(|at| survey.patched.get(at).is_some_and(|&count| count >= VOLATILE));
     let is_marked = survey.marks[survey.layout.code().home(address)] & marks::ON_FETCH != 0;
-    (Instruction { length: lifted.length, edges, weight }, !is_volatile && !is_marked)
+    let next = survey.layout.code().wrap(address + lifted.length);
+    (Instruction { next, edges, weight }, !is_volatile && !is_marked)
 }
 
 /// All of a function, if it is small and calls no other. A region is better off with a copy of it than with two hops.
@@ -104,7 +105,7 @@ fn small_function(survey: &Survey, start: u32, weight: u32) -> Option<BTreeMap<u
         if !can_compile || instruction.has(Flow::Call) || code.len() == LARGEST_SMALL {
             return None;
         }
-        stack.extend(instruction.onward(address));
+        stack.extend(instruction.onward());
         code.insert(address, instruction);
     }
     Some(code)
@@ -133,6 +134,6 @@ fn add_up_weights(survey: &Survey, gathered: &mut BTreeMap<u32, Instruction>) {
             instruction.weight = survey.heat(address).saturating_add(weight);
         }
         let goes_on = instruction.has(Flow::Next);
-        arriving = goes_on.then_some((address + instruction.length, instruction.weight));
+        arriving = goes_on.then_some((instruction.next, instruction.weight));
     }
 }

@@ -101,7 +101,7 @@ impl<'a> Plan<'a> {
                 for &edge in &instruction.edges {
                     is_tree &= edge.0 != Flow::Call;
                     match edge {
-                        (Flow::Call, _) => stack.push(address + instruction.length),
+                        (Flow::Call, _) => stack.push(instruction.next),
                         (_, Some(to)) => stack.push(to),
                         (Flow::Return, None) => self.returns.entry(address).or_default().extend(&sites),
                         _ => {}
@@ -130,11 +130,11 @@ impl<'a> Plan<'a> {
 
 /// Each call's target, if it is known, and the address after it.
 fn calls(code: &Code) -> Vec<(Option<u32>, u32)> {
-    let of = |(&address, instruction): (&u32, &&Instruction)| {
+    let of = |instruction: &&Instruction| {
         let call = instruction.edges.iter().find(|(flow, _)| *flow == Flow::Call);
-        call.map(|&(_, to)| (to, address + instruction.length))
+        call.map(|&(_, to)| (to, instruction.next))
     };
-    code.iter().filter_map(of).collect()
+    code.values().filter_map(of).collect()
 }
 
 /// An instruction of each loop that nothing in `open` leads to.

@@ -272,7 +272,7 @@ impl Translator<'_> {
         };
         match outcome.flow {
             Flow::Call if self.plan.small.contains(&to) && scope.weight >= self.plan.survey.thresholds.hot as f32 => {
-                scope.calls.push(address + self.plan.code[&address].length);
+                scope.calls.push(self.plan.code[&address].next);
             }
             Flow::Return => scope.calls.clear(),
             _ => {}
