@@ -36,7 +36,7 @@ use crate::observe::{Observation, Observer, Quiet};
 use crate::slice::Slice;
 use crate::{
     AreaInfo, Backend, Board, Bus, Cell, Counters, Cpu, Frame, Record, Reg, Register, Regs, Slot, Space, Stack, State,
-    Timebase, Wiring, marks,
+    Timebase, Wiring,
 };
 
 /// A [`State`], with the breakpoints and watches set on it and the code compiled for it.

@@ -64,7 +64,7 @@ impl Compiler {
         let patience = patience + patience_per_instruction * self.in_vain as u64;
         let (size, context) = (self.cache.size(), self.cache.contexts.current());
         let join_cost = patience + patience_per_instruction * size as u64;
-        let wants_join = context.hops * HOP > join_cost << 2 * context.joins;
+        let wants_join = context.hops * HOP > join_cost << (2 * context.joins);
         match context.unsampled {
             Some(0) => self.start(target, Selection::Everything),
             Some(_) => {}

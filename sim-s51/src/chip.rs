@@ -203,7 +203,7 @@ fn read_divider(entry: Entry) -> Result<Formula> {
     bits.sort_unstable();
     bits.dedup();
     if bits.len() > MOST_BITS {
-        return Err(entry.must_be(&format!("a formula of at most {MOST_BITS} bits of registers")));
+        return Err(entry.must_be(format!("a formula of at most {MOST_BITS} bits of registers")));
     }
     let mut values = Values::CLEAR;
     for combination in 0..1u32 << bits.len() {
@@ -212,7 +212,7 @@ fn read_divider(entry: Entry) -> Result<Formula> {
         }
         let clocks = divider.value(&values);
         if u8::try_from(clocks).is_err() {
-            return Err(entry.must_be(&format!("from 0 to 255 clocks, but can be {clocks}")));
+            return Err(entry.must_be(format!("from 0 to 255 clocks, but can be {clocks}")));
         }
     }
     Ok(divider)
