@@ -93,7 +93,9 @@ impl Context {
     pub fn remove(&mut self, code: Space, is_chosen: impl Fn(&Region) -> bool) -> Vec<Region> {
         let removed: Vec<_> = self.regions.extract_if(.., |region| is_chosen(region)).collect();
         if !removed.is_empty() {
-            removed.iter().flat_map(|region| &region.doors.entries).for_each(|&at| self.entries[at as usize] = 0);
+            // The others get new numbers, so their entries go too.
+            let entries = removed.iter().chain(&self.regions).flat_map(|region| &region.doors.entries);
+            entries.for_each(|&address| self.entries[address as usize] = 0);
             self.own_entries.clear();
             std::mem::take(&mut self.regions).into_iter().for_each(|region| self.add(region, code));
         }
