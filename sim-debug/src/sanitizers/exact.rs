@@ -113,7 +113,8 @@ impl Places for Step<'_> {
         }
         let (unknown, origin) = self.shadow.cell(at, space, address.value);
         if unknown != 0 {
-            if is_memory { &mut self.read } else { &mut self.written }.cells.push((at, Partial::default()));
+            let side = if is_memory { &mut self.read } else { &mut self.written };
+            side.cells.push((at, Partial::default()));
         }
         Partial::new(self.machine.state().bytes()[at].into(), if is_memory { unknown } else { 0 }, origin)
     }
