@@ -133,6 +133,7 @@ impl Embedding {
     pub fn debug(&self) -> ExitCode {
         self.on_stdio(|console, flags| {
             start_analysis(console, self.analysis.clone());
+            console.script.select(&self.cases);
             let mut flags = flags.clone();
             flags.commands.clear();
             run_flags(console, &flags)

@@ -157,7 +157,7 @@ pub struct NewArgs {
 /// Open the REPL on a test's machine
 #[derive(Args, Clone, Debug, Default)]
 pub struct DebugArgs {
-    /// The test's path or name; NAME@CONFIG picks a configuration, and NAME::BLOCK a `test` block for --stop-at
+    /// The test's path or name; NAME@CONFIG picks a configuration, and NAME::BLOCK a `test` block
     pub test: String,
     /// The configuration [default: the test's first]
     #[arg(long, value_name = "NAME")]

@@ -217,3 +217,13 @@ fn xfail_excuses_no_mistake_in_the_script() {
         suite.check("test", status, "");
     }
 }
+
+#[test]
+fn the_debugger_runs_only_the_block_that_it_was_given() {
+    let suite = Suite::new();
+    suite.put("tests/s51/t/test.cmd", "test \"a\"\nassert 0\nend\ntest \"b\"\nprint 6 * 7\nend\n");
+    suite.put("typed", "exec \"test.cmd\"\n");
+    let typed = std::fs::File::open(suite.path("typed")).unwrap();
+    let said = super::check(suite.command("debug t::b").stdin(typed), 0, "42");
+    assert!(!said.contains("assert 0"), "{said}");
+}
