@@ -57,7 +57,7 @@ fn state_action() {
 
 #[test]
 fn data_driven() {
-    check("data-driven", "charger.c", "mv >= FULL_MV", "mv > FULL_MV", "in row 9 of pool.csv");
+    check("data-driven", "charger.c", "mv >= FULL_MV", "mv > FULL_MV", "in row 10 of pool.csv");
 }
 
 #[test]

@@ -130,7 +130,7 @@ pub const COMMANDS: &[Command] = &[
         "sweep",
         "HANDLER [with FLAG]",
         "Start a block that runs once for each instruction of its calls, with that handler's interrupt requested there.",
-        "proc race(); sweep timer0_isr; call get_ticks(); end; end",
+        "ET0 = 1; EA = 1; sweep timer0_isr; call get_ticks(); assert result < 2; end",
     ),
     row(
         "fuzz",
