@@ -54,7 +54,7 @@ pub fn small_tests(bench: &Bench) {
         run
     });
     let theirs = bench.time(1, bench.command("sh").args(["-c", LOOP]), None);
-    bench.times("1,000 small tests", &small, &theirs, 20.0);
+    bench.times("1,000 small tests", &small, &theirs, 100.0);
     bench.figure("10,000 small tests", &format!("{:.1} times as long", large.seconds / small.seconds), "about 10");
     bench.figure("10,000 small tests, peak memory", &format!("{:.0} MB", large.megabytes), "200 MB");
 }
