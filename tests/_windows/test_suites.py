@@ -170,7 +170,7 @@ class Searching(Case):
         self.assertEqual(results[1], results[0])
 
     def test_sanitize(self) -> None:
-        source = "volatile unsigned ticks;\nunsigned f(void) { volatile unsigned n; return n ? ticks : 1; }\n"
+        source = "#pragma nooverlay\nunsigned f(void) { volatile unsigned n; return n ? 2 : 1; }\n"
         self.check(source, 'test "t"\n  call f()\n  assert 1\nend\n', "test", "--sanitize", says="src/main.c:2: ")
 
     def test_fuzz(self) -> None:

@@ -19,7 +19,7 @@ WINDOWS_PROGRAM = Path(os.environ["WINDOWS_BLESSIM"]).resolve()
 # Each of these two starts one of the programs from Linux.
 ON_LINUX = str(Path(os.environ["LINUX_BLESSIM"]).resolve())
 ON_WINDOWS = str(WORK / "blessim")
-BRIDGED = ["git", "make", "sdcc", "sdas8051", "sdasz80", "sdasgb", "sdasstm8"]
+BRIDGED = ["git", "make", "sdcc", "sdas8051", "sdasz80", "sdasgb", "sdasstm8", "sdld"]
 PATIENCE = 120
 
 
