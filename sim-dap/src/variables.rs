@@ -1,6 +1,8 @@
 //! Locals, globals, registers and parts, as trees.
 
-use blessim_core::Area;
+use std::collections::BTreeMap;
+
+use blessim_core::{Area, Machine};
 use blessim_debug::data::{self, Style};
 use blessim_debug::eval::{Evaluator, Scope};
 use blessim_debug::expr::{self, Dialect, Expr};
@@ -27,8 +29,8 @@ pub enum Node {
     Part(usize),
     /// An expression, and the frame whose locals it sees.
     Expression(Option<usize>, String),
-    /// A register, or some of its bits.
-    Place(Place),
+    /// A register with its named bits, or one of those bits.
+    Place(Place, Vec<(String, Node)>),
     ProgramCounter,
     /// A value that cannot be changed here.
     Text(String),
@@ -76,10 +78,6 @@ fn evaluator(scope: &mut dyn Scope, frame: Option<usize>) -> Evaluator<'_> {
 impl Node {
     fn children(&self, scope: &mut dyn Scope) -> Result<Vec<(String, Node)>> {
         let target = scope.target();
-        let places = |target: &mut Target, is_wanted: &dyn Fn(Place) -> bool| {
-            let named = chip_names(&mut target.machine).filter(|&(_, place)| is_wanted(place));
-            named.map(|(name, place)| (name.to_owned(), Node::Place(place))).collect()
-        };
         Ok(match self {
             &Node::Locals(frame) => {
                 let all = locals::in_frame(target, frame).unwrap_or_default();
@@ -92,10 +90,11 @@ impl Node {
             }
             Node::Globals => globals(target),
             Node::Registers => registers(target),
-            Node::Devices => places(target, &|place| place.bits.is_none() && place.memory.space().is_some()),
-            Node::Place(own) if own.bits.is_none() => {
-                places(target, &|it| it.bits.is_some() && it.cell() == own.cell())
+            Node::Devices => {
+                let named = named_places(&mut target.machine).into_iter();
+                named.filter(|&(_, place, _)| is_of_device(place)).map(|(name, _, node)| (name.into(), node)).collect()
             }
+            Node::Place(_, bits) => bits.clone(),
             Node::Parts => {
                 let parts = target.machine.circuit().layout().parts.iter().enumerate();
                 parts.map(|(number, part)| (part.name.clone(), Node::Part(number))).collect()
@@ -118,7 +117,7 @@ impl Node {
                     _ => Vec::new(),
                 }
             }
-            Node::Place(_) | Node::ProgramCounter | Node::Text(_) => Vec::new(),
+            Node::ProgramCounter | Node::Text(_) => Vec::new(),
         })
     }
 
@@ -126,7 +125,7 @@ impl Node {
     pub fn object(&self, scope: &mut dyn Scope) -> Result<Object> {
         match self {
             Node::Expression(frame, text) => evaluator(scope, *frame).object(&parse(text)?),
-            Node::Place(place) if let Some(cell) = place.cell() => Ok(Object::new(cell, Type::unsigned(1))),
+            Node::Place(place, _) if let Some(cell) = place.cell() => Ok(Object::new(cell, Type::unsigned(1))),
             _ => Err(Error::new("this is not in memory")),
         }
     }
@@ -137,7 +136,7 @@ impl Node {
         let value = evaluator(scope, frame).value(&parse(text)?)?;
         match self {
             Node::Expression(_, own) => evaluator(scope, frame).assign(&parse(own)?, value),
-            Node::Place(place) => scope.write(*place, place.fit(value.int()?.try_into().map_err(Error::new)?)?),
+            Node::Place(place, _) => scope.write(*place, place.fit(value.int()?.try_into().map_err(Error::new)?)?),
             Node::ProgramCounter => {
                 let address = memory::code_address(scope.target(), &value.address()?.to_string(), 0)?;
                 scope.target().machine.set_pc(address);
@@ -148,17 +147,32 @@ impl Node {
     }
 }
 
+fn is_of_device(place: Place) -> bool {
+    place.bits.is_none() && place.memory.space().is_some()
+}
+
+/// Each name that the chip gives, with its place and its node.
+fn named_places(machine: &mut Machine) -> Vec<(&'static str, Place, Node)> {
+    let (names, mut bits_by_cell) = (Vec::from_iter(chip_names(machine)), BTreeMap::<_, Vec<_>>::new());
+    for &(name, place) in names.iter().filter(|(_, place)| place.bits.is_some()) {
+        bits_by_cell.entry(place.cell()).or_default().push((name.to_owned(), Node::Place(place, Vec::new())));
+    }
+    let bits_of = |place: Place| bits_by_cell.get(&place.cell()).filter(|_| place.bits.is_none()).cloned();
+    let node = |place| Node::Place(place, bits_of(place).unwrap_or_default());
+    names.into_iter().map(|(name, place)| (name, place, node(place))).collect()
+}
+
 /// The CPU's registers, and those halves of them that have flags.
 fn registers(Target { machine, .. }: &mut Target) -> Vec<(String, Node)> {
-    let (names, mut all) = (Vec::from_iter(chip_names(machine)), vec![("PC".to_owned(), Node::ProgramCounter)]);
+    let (named, mut all) = (named_places(machine), vec![("PC".to_owned(), Node::ProgramCounter)]);
     for register in machine.registers() {
-        let place = names.iter().rfind(|(name, _)| *name == register.name).map(|&(_, place)| Node::Place(place));
-        all.push((register.name.into(), place.unwrap_or(Node::Text(format!("{:#x}", register.value)))));
+        let node = named.iter().rfind(|(name, ..)| *name == register.name).map(|(.., node)| node.clone());
+        all.push((register.name.into(), node.unwrap_or(Node::Text(format!("{:#x}", register.value)))));
     }
-    for &(name, place) in names.iter().filter(|(_, place)| place.bits.is_none() && place.memory.space().is_none()) {
-        let has_flags = names.iter().any(|(_, other)| other.bits.is_some() && other.cell() == place.cell());
-        if has_flags && all.iter().all(|(known, _)| known != name) {
-            all.push((name.into(), Node::Place(place)));
+    for (name, place, node) in named {
+        let has_flags = matches!(&node, Node::Place(_, bits) if !bits.is_empty());
+        if has_flags && place.memory.space().is_none() && all.iter().all(|(known, _)| known != name) {
+            all.push((name.into(), node));
         }
     }
     all
@@ -207,7 +221,7 @@ impl Variables {
         {
             return Err(Error::new("there is no such frame"));
         }
-        let has_devices = !Node::Devices.children(target)?.is_empty();
+        let has_devices = chip_names(&mut target.machine).any(|(_, place)| is_of_device(place));
         let all = [
             depth.map(|depth| ("Locals", Some("locals"), Node::Locals(depth))),
             Some(("Globals", None, Node::Globals)),
@@ -280,10 +294,10 @@ impl Variables {
                 });
                 (fields, has_children)
             }
-            Node::Place(place) => {
+            Node::Place(place, bits) => {
                 let (value, digits) = (scope.read(*place), usize::from(place.width().div_ceil(4)));
                 let text = if place.width() == 1 { value.to_string() } else { format!("0x{value:0digits$x}") };
-                (json!({ "value": text }), !node.children(scope)?.is_empty())
+                (json!({ "value": text }), !bits.is_empty())
             }
             Node::ProgramCounter => {
                 let address = format!("{:#06x}", scope.target().machine.pc());
