@@ -4,6 +4,7 @@
 //! turns values into Python's and back.
 
 mod convert;
+mod debug_files;
 mod error;
 mod handle;
 mod machine;

@@ -24,6 +24,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyTuple};
 
 use crate::convert::{answer, from_python, span, to_python};
+use crate::debug_files::cache_for;
 use crate::error::Result;
 use crate::handle::{Answer, Handle, Received};
 use crate::serial::Serial;
@@ -87,6 +88,7 @@ impl Machine {
             hertz.map_err(|_| PyValueError::new_err("the clock is a number of hertz, or a text such as \"12 MHz\""))
         };
         let mut debugger = Hardware { chip, board, frequency: clock.map(hertz).transpose()?, seed }.switch_on()?;
+        debugger.target.program.set_cache(Some(cache_for(&image)));
         debugger.load(image)?;
         let Debugger { target, hooks, .. } = &mut debugger;
         if let Some(text) = simif {
