@@ -1,6 +1,7 @@
 """The module and the program, as the wheel installs them."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -138,6 +139,28 @@ def test_serial_lines_are_waited_for(tmp_path: Path) -> None:
     assert serial.read_until(b"a", within="10 ms") == b"a"
     with pytest.raises(blessim.FirmwareError, match="did not come"):
         serial.read_until(b"b", within="1 ms")
+    # The wait ends with its bytes, and leaves the next ones to come.
+    serial.write(b"xy" + b"z" * 9)
+    assert serial.read_until(b"xy", within="1 h") == b"xy"
+    assert serial.read() in (b"", b"z")
+
+
+def test_machines_share_debug_files_but_nothing_else(built: tuple[Path, str], tmp_path: Path) -> None:
+    first, second = blessim.Machine(*built), blessim.Machine(*built)
+    first["gain"] = 2.5
+    first.declare("enum { SEVEN = 7 };")
+    assert (first["SEVEN"], second["gain"]) == (7, 1.5)
+    with pytest.raises(blessim.Error, match="SEVEN"):
+        second["SEVEN"]
+
+    image, chip = built
+    copy = shutil.copy(image, tmp_path)
+    with pytest.raises(blessim.Error, match="gain"):
+        blessim.Machine(copy, chip)["gain"]
+    time.sleep(0.02)  # for the folder's date to move
+    for extension in (".map", ".cdb"):
+        shutil.copy(image.with_suffix(extension), tmp_path)
+    assert blessim.Machine(copy, chip)["gain"] == 1.5
 
 
 def test_the_program_runs_suites_and_links_to_itself(tmp_path: Path) -> None:

@@ -313,6 +313,8 @@ pub struct Wiring {
     /// Those of them whose changes stop the machine. While there are any, [`Board::due`] is no later than the next
     /// moment at which an observed cell may change by itself.
     pub awaited: Vec<Cell>,
+    /// An output that stops the machine.
+    pub(crate) awaited_output: Option<Output>,
     /// For cells with a read watch: the bits that a script answers in the cell's place, and their values.
     pub answers: BTreeMap<(Space, u32), (u8, u8)>,
     /// The simulator interface.
@@ -347,6 +349,7 @@ impl Wiring {
             lines: Default::default(),
             observed: Vec::new(),
             awaited: Vec::new(),
+            awaited_output: None,
             answers: BTreeMap::new(),
             simif: Simif::default(),
             nets: NetCells::default(),
@@ -492,7 +495,11 @@ impl Bus<'_> {
     #[inline]
     pub fn emit(&mut self, at: Clocks, output: Output) {
         self.wiring.events.push(Event { at, output });
-        if matches!(output, Output::Change { cell, .. } if self.wiring.awaited.contains(&cell)) {
+        let is_awaited = match output {
+            Output::Change { cell, .. } => self.wiring.awaited.contains(&cell),
+            _ => self.wiring.awaited_output == Some(output),
+        };
+        if is_awaited {
             self.stop(Stop::Change);
         }
     }

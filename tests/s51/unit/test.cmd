@@ -87,5 +87,11 @@ test "serial text is taken once" fails "what came was \"K\""
   wait serial "O" within 10 ms
 end
 
+test "a wait ends before the next byte has left" fails "nothing came"
+  send "ok"
+  wait serial ">O" within 1 s
+  wait serial "K" within 1 us
+end
+
 # A pointer that cannot reach.
 call total((uint8_t __xdata *)0x100, 0, 0, 0, 0)

@@ -5,6 +5,13 @@ test "bytes from the serial line come back, also on the pin"
   assert terminal.text == "ABC"
 end
 
+test "a wait ends with its text, before the next byte has left"
+  send "abc"
+  wait serial "A" within 1 s
+  run for 500 us
+  assert terminal.text == "A"
+end
+
 test "bytes from a part on the pin come back"
   run for 1 ms
   terminal.send = "XYZ"
