@@ -22,6 +22,8 @@ pub struct Outcome {
     pub results: Results,
     /// For each script that was cut short or never started, its first command that did not run.
     pub unreached: Vec<Location>,
+    /// The files that were loaded as code, to where they were linked.
+    pub images: Vec<PathBuf>,
     /// The files under `out/` that hold the pictures of displays.
     pub screens: Vec<PathBuf>,
     /// What the parts on the board have lost, as far as no failure has said so.

@@ -71,9 +71,7 @@ impl Driver {
     /// Runs the projects' own builds that some tests need, one at a time, so that none disturbs a test that is running.
     /// A failure is kept for the tests.
     pub fn build(&self, tests: &[Test]) {
-        for run in tests.iter().flat_map(|test| test.runs.iter().flatten()) {
-            _ = self.0.projects.build(run, &mut Vec::new());
-        }
+        self.0.projects.build_all(&Vec::from_iter(tests.iter().flat_map(|test| test.runs.iter().flatten())));
     }
 
     /// Builds a test, runs it under each of its configurations, and judges it. No baseline is changed.

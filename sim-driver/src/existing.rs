@@ -6,7 +6,9 @@ mod dry_run;
 pub mod git;
 mod meaning;
 mod staleness;
+pub mod suspects;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,6 +17,7 @@ use blessim_program::Program;
 use blessim_program::project::Compilation;
 
 pub use self::command::run as run_command;
+use self::dates::Backdated;
 pub use self::dates::modified;
 pub use self::dry_run::DryRun;
 use crate::build::Mode;
@@ -25,17 +28,19 @@ use crate::plan::{BuildCommand, Firmware, Run};
 use crate::result::Failure;
 use crate::suite::Suite;
 
+const NEVER_PINNED: &str = "A project's own image is never pinned. Install its compiler, and leave --frozen out";
+
 /// The builds and the images of a suite. Each is seen to once, however many tests need it.
 pub struct Projects {
     suite: Arc<Suite>,
+    mode: Mode,
     /// Whether build commands are run.
     may_build: bool,
-    is_frozen: bool,
     builds: Once<BuildCommand, Finished>,
     /// The command that each image comes from.
     makers: Once<PathBuf, BuildCommand>,
-    /// Why each image is out of date, if it is.
-    images: Once<PathBuf, Result<Option<String>>>,
+    /// Why each image is out of date, if it is. The key also has the build that `--frozen` has left out.
+    images: Once<(PathBuf, Option<BuildCommand>), Result<Option<String>>>,
 }
 
 /// What came of a build command.
@@ -49,14 +54,17 @@ struct Finished {
 impl Projects {
     pub fn new(suite: Arc<Suite>, mode: Mode) -> Self {
         let may_build = mode != Mode::Frozen && !command::is_within_build(&suite.real_root);
-        Self {
-            suite,
-            may_build,
-            is_frozen: mode == Mode::Frozen,
-            builds: Once::new(),
-            makers: Once::new(),
-            images: Once::new(),
-        }
+        Self { suite, mode, may_build, builds: Once::new(), makers: Once::new(), images: Once::new() }
+    }
+
+    /// Runs the builds that some runs need, one at a time. A failure is kept for those runs.
+    pub fn build_all(&self, runs: &[&Run]) {
+        let built = runs.iter().filter(|run| self.may_build && run.build.is_some());
+        let images: BTreeSet<_> = built.flat_map(|run| images(run)).filter_map(|(_, image)| image).collect();
+        // A checkout dates its files in name order, so make may take an old image for a new one.
+        let checked_out = images.iter().flat_map(|image| checked_out_forms(image));
+        let _backdated: Vec<_> = BTreeSet::from_iter(checked_out).into_iter().filter_map(Backdated::new).collect();
+        runs.iter().for_each(|run| _ = self.build(run, &mut Vec::new()));
     }
 
     /// Runs the build that a run needs, unless that has been done, and gives the compiler's commands that are known.
@@ -95,29 +103,59 @@ impl Projects {
     /// The same for ready images, and refuses one that is out of date.
     pub fn prepare(&self, run: &Run, log: &mut Vec<String>) -> Result<Arc<[Compilation]>, Failure> {
         let compilations = self.compilations(run, log)?;
-        if let Some(BuildCommand { text: build, .. }) = run.build.as_ref().filter(|_| self.is_frozen)
-            && let Some((name, _)) = images(run).find(|(_, image)| image.is_none())
-        {
-            let advice = "A project's own image is never pinned. Install its compiler, and leave --frozen out";
-            return Err(
-                Error(format!("{name} is missing, and --frozen keeps `{build}` from making it\n{advice}")).into()
-            );
-        }
-        for image in images(run).filter_map(|(_, image)| image) {
-            let modules = || program_of(run, &image, compilations.clone()).modules().map_err(Error);
-            if let Some(stale) = self.images.get(&image, || staleness::why_stale(&self.suite, &image, modules))? {
-                let advice = match run.build.as_ref().filter(|_| self.may_build) {
-                    Some(build) => format!(
-                        "`{}` did not rebuild it. Build from clean, and add the file to the build's dependencies",
-                        build.text
-                    ),
-                    None => "Rebuild it, or have that done before the tests, as with build = \"make\"".into(),
-                };
-                return Err(Error(format!("{stale}\n{advice}")).into());
+        for (name, image) in images(run) {
+            match (image, self.skipped_build(run)) {
+                (Some(image), _) => self.check(run, &image, &compilations)?,
+                (None, Some(BuildCommand { text, .. })) => {
+                    let why = format!("{name} is missing, and --frozen keeps `{text}` from making it");
+                    return Err(Error(format!("{why}\n{NEVER_PINNED}")).into());
+                }
+                (None, None) => {}
             }
         }
         Ok(compilations)
     }
+
+    /// Refuses an image of a run's build that is out of date, if a script, an argument or a Makefile has `loaded` it.
+    pub fn check_loaded(&self, run: &Run, loaded: &[PathBuf], compilations: &Arc<[Compilation]>) -> Result<()> {
+        let is_of_suite =
+            |image: &PathBuf| ["tests", ".blessim"].iter().any(|it| image.starts_with(self.suite.real_root.join(it)));
+        let resolved = loaded.iter().filter(|_| run.build.is_some()).filter_map(|image| real_path(image).ok());
+        resolved.filter(|image| !is_of_suite(image)).try_for_each(|image| self.check(run, &image, compilations))
+    }
+
+    /// The build of a run, if `--frozen` leaves it out.
+    fn skipped_build<'a>(&self, run: &'a Run) -> Option<&'a BuildCommand> {
+        run.build.as_ref().filter(|_| self.mode == Mode::Frozen)
+    }
+
+    /// Fails if the image at a resolved path is out of date.
+    fn check(&self, run: &Run, image: &Path, compilations: &Arc<[Compilation]>) -> Result<()> {
+        let skipped = self.skipped_build(run);
+        let modules = || program_of(run, image, compilations.clone()).modules().map_err(Error);
+        let why_stale = || staleness::why_stale(&self.suite, image, skipped, modules);
+        let Some(stale) = self.images.get(&(image.into(), skipped.cloned()), why_stale)? else { return Ok(()) };
+        let advice = match &run.build {
+            Some(BuildCommand { text, .. }) if skipped.is_some() => {
+                format!("--frozen keeps `{text}` from making it again\n{NEVER_PINNED}")
+            }
+            Some(BuildCommand { text, .. }) if self.may_build => {
+                format!("`{text}` did not rebuild it. Build from clean, and add the file to the build's dependencies")
+            }
+            _ => "Rebuild it, or have that done before the tests, as with build = \"make\"".into(),
+        };
+        Err(Error(format!("{stale}\n{advice}")))
+    }
+}
+
+/// An image and those that it may have been made from, as far as they come from git and have not been built since.
+fn checked_out_forms(image: &Path) -> Vec<PathBuf> {
+    if !git::is_committed(image) {
+        return Vec::new();
+    }
+    let moves = git::Moves::around(image);
+    let others = ["ihx", "hex", "elf"].into_iter().map(|kind| image.with_extension(kind));
+    others.chain([image.into()]).filter(|file| moves.have_dated(file) && git::is_committed(file)).collect()
 }
 
 /// The name of each ready image of a run, and its resolved path if it is there.

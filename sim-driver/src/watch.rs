@@ -10,6 +10,7 @@ use blessim_host::real_path;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::{At, Result};
+use crate::existing::suspects::{is_build_file, is_source};
 use crate::files::extension;
 use crate::options::TestArgs;
 use crate::select::Selection;
@@ -17,11 +18,8 @@ use crate::suite::Suite;
 use crate::{Families, build, discover, existing, runner};
 
 const PAUSE: Duration = Duration::from_millis(200);
-/// Outside `tests/` and `baselines/` only these three kinds of file count, so that a log in the tree starts no run.
-const SOURCES: [&str; 5] = ["c", "h", "s", "inc", "a51"];
-const PRODUCTS: [&str; 7] = ["asm", "rel", "lib", "ihx", "hex", "bin", "elf"];
-const RECIPES: [&str; 6] = ["cmd", "toml", "mk", "mak", "cmake", "ini"];
-const RECIPE_NAMES: [&str; 4] = ["Makefile", "makefile", "GNUmakefile", "CMakeLists.txt"];
+/// Outside `tests/` and `baselines/` only sources, build files and these count, so that a log in the tree starts no run.
+const OTHER_INPUTS: [&str; 10] = ["asm", "rel", "lib", "ihx", "hex", "bin", "elf", "cmd", "toml", "ini"];
 
 /// The size and the date of each file that is watched.
 type Snapshot = BTreeMap<PathBuf, Option<(u64, SystemTime)>>;
@@ -47,7 +45,7 @@ pub fn watch(args: &TestArgs, families: Families, backend: Factory) -> Result<bo
         let changed = seen.iter().filter(|&(path, stamp)| before.get(path) != Some(stamp)).map(|(path, _)| path);
         let may_be_missed = |path: &&PathBuf| match &*extension(path) {
             // An image that lacks an edit is out of date, and fails.
-            kind if SOURCES.contains(&kind) => !matches!(passed, Ok(true)),
+            _ if is_source(path) => !matches!(passed, Ok(true)),
             kind => ["toml", "mk", "ini"].contains(&kind),
         };
         let is_news =
@@ -104,9 +102,7 @@ fn is_skipped(name: &std::ffi::OsStr) -> bool {
 }
 
 fn is_input(path: &Path) -> bool {
-    let kind = extension(path);
-    SOURCES.iter().chain(&PRODUCTS).chain(&RECIPES).any(|known| *known == kind)
-        || RECIPE_NAMES.iter().any(|name| path.ends_with(name))
+    is_source(path) || is_build_file(path) || OTHER_INPUTS.contains(&&*extension(path))
 }
 
 fn snapshot(suite: &Suite, folders: &BTreeSet<PathBuf>) -> Snapshot {

@@ -132,6 +132,9 @@ impl Load {
         if let Some(warning) = firmware.image.as_ref().and_then(Image::warning) {
             console.out.sink(SinkId::STDERR).line(&format!("warning: {warning}"));
         }
+        if firmware.image.is_some() && spelling.offset == 0 && spelling.memory.is_none() {
+            console.outcome.images.push(firmware.path.clone());
+        }
         console.debugger.begin_load();
         let size = firmware.image.as_ref().map(|image| spelling.write(console, image, &name)).transpose();
         // Symbols say where the linker put things, so those of a moved image would be wrong.

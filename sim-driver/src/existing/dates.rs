@@ -1,15 +1,44 @@
 //! What the dates of files say of the order in which they were written.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// A copy of a project writes the files of one folder within this time.
 const COPYING: Duration = Duration::from_secs(1);
 /// No build gets from a listing to a linked image in less.
 const QUICKEST_BUILD: Duration = Duration::from_millis(2);
+/// A date before that of any source, which every file system can hold.
+const LONG_AGO: Duration = Duration::from_secs(400_000_000);
 
 pub fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+fn set_modified(path: &Path, date: SystemTime) -> Option<()> {
+    File::options().write(true).open(path).and_then(|file| file.set_modified(date)).ok()
+}
+
+/// A file that looks old, so that a build makes it again. If none has, it gets its date back when this is dropped.
+pub struct Backdated {
+    path: PathBuf,
+    date: SystemTime,
+}
+
+impl Backdated {
+    pub fn new(path: PathBuf) -> Option<Self> {
+        let date = modified(&path)?;
+        set_modified(&path, UNIX_EPOCH + LONG_AGO)?;
+        Some(Self { path, date })
+    }
+}
+
+impl Drop for Backdated {
+    fn drop(&mut self) {
+        if modified(&self.path) == Some(UNIX_EPOCH + LONG_AGO) {
+            set_modified(&self.path, self.date);
+        }
+    }
 }
 
 /// When the first and the last of the files that one module went into were written.

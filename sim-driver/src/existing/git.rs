@@ -42,6 +42,12 @@ pub fn last_commit(files: &[PathBuf]) -> Option<String> {
     String::from_utf8(git(files.first()?, &arguments)?).ok().map(|commit| commit.trim().into())
 }
 
+/// Whether a commit is where the history of a shallow clone ends. It then seems to have added every file.
+pub fn is_cut_at(file: &Path, commit: &str) -> bool {
+    git(file, &[&"rev-parse", &"--is-shallow-repository"]).is_some_and(|said| said.starts_with(b"true"))
+        && git(file, &[&"rev-parse", &"--verify", &format!("{commit}^")]).is_none()
+}
+
 /// The last commit that `HEAD` has in common with a branch or a commit, in the repository that a file is in.
 pub fn fork_point(file: &Path, reference: &str) -> Option<String> {
     let commit = git(file, &[&"merge-base", &"--end-of-options", &reference, &"HEAD"])?;

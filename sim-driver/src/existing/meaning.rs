@@ -99,9 +99,58 @@ pub fn may_differ(old: &[u8], new: &[u8], sources: &[Vec<u8>]) -> bool {
     old.iter().filter(|part| !is_idle(part, &is_used)).ne(new.iter().filter(|part| !is_idle(part, &is_used)))
 }
 
+/// Each line of a makefile, with the recipe under it. Comments and lists of phony targets are left out.
+fn makefile_parts(text: &[u8]) -> Vec<String> {
+    let mut parts = Vec::<String>::new();
+    let text = String::from_utf8_lossy(text).replace('\r', "").replace("\\\n", " ");
+    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
+        let words = line.split_whitespace().collect::<Vec<_>>().join(" ");
+        match parts.last_mut() {
+            Some(rule) if line.starts_with('\t') => *rule += &format!("\n{words}"),
+            _ => parts.push(words),
+        }
+    }
+    parts.retain(|part| !part.starts_with(".PHONY"));
+    parts
+}
+
+/// Whether two versions of a makefile differ in more than comments, spacing and new rules such as that of `make flash`.
+pub fn may_build_otherwise(old: &[u8], new: &[u8]) -> bool {
+    let (old, mut new) = (makefile_parts(old), makefile_parts(new));
+    let is_in_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+    let known: HashSet<_> = old.iter().flat_map(|part| part.split(|c| !is_in_name(c))).collect();
+    let mut follows_rule = false;
+    new.retain(|part| {
+        let Some((target, _)) = part.split_once(':').filter(|(_, rest)| !rest.starts_with(['=', ':'])) else {
+            return true;
+        };
+        // The first rule is the one that plain `make` makes.
+        let is_idle = follows_rule && target.trim().chars().all(is_in_name) && !known.contains(target.trim());
+        follows_rule = true;
+        !is_idle
+    });
+    old != new
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_what_can_reach_the_build_counts() {
+        let old = "FLAGS := -DA=1\nall: fw.ihx\nfw.ihx: fw.c\n\tsdcc $(FLAGS) $<\n";
+        for (from, to, differs) in [
+            ("all:", "# The default.\n.PHONY: all\nall:  ", false),
+            ("$<\n", "$<\nflash: fw.ihx\n\tstcgal $<\n", false),
+            ("A=1", "A=2", true),
+            ("$<\n", "$<\nMORE:=1\n", true),
+            ("$<\n", "$<\n\tpatch $@\n", true),
+            ("$<\n", "$<\nall: FLAGS += -DB\n", true),
+            ("all:", "other: fw.c\nall:", true),
+        ] {
+            assert_eq!(may_build_otherwise(old.as_bytes(), old.replace(from, to).as_bytes()), differs, "{to}");
+        }
+    }
 
     #[test]
     fn only_what_can_reach_the_code_counts() {

@@ -13,11 +13,12 @@ use blessim_program::Module;
 use blessim_program::project::database_places;
 use serde::{Deserialize, Serialize};
 
-use super::dates::BuildDates;
+use super::dates::{BuildDates, modified};
 use super::git::{self, Moves};
-use super::meaning;
+use super::{meaning, suspects};
 use crate::error::Result;
 use crate::files::{self, stamp};
+use crate::plan::BuildCommand;
 use crate::suite::Suite;
 
 const FOLDER: &str = "images";
@@ -29,6 +30,9 @@ struct Seen {
     stamps: BTreeMap<PathBuf, String>,
     /// For each module, the hash of each of its files.
     modules: BTreeMap<String, BTreeMap<PathBuf, String>>,
+    /// Whether those include its [`suspects`].
+    #[serde(default)]
+    has_suspects: bool,
 }
 
 /// A module's name in [`Seen`], which changes when it is compiled again.
@@ -40,15 +44,28 @@ fn hash(contents: &[u8]) -> String {
     files::hash([files::with_unix_line_ends(contents)]).to_string()
 }
 
-/// Says which source has changed, if the image is out of date.
-pub fn why_stale(suite: &Suite, image: &Path, modules: impl FnOnce() -> Result<Vec<Module>>) -> Result<Option<String>> {
+/// Says which source has changed, if the image is out of date. `skipped` is its build, if that has not run.
+pub fn why_stale(
+    suite: &Suite,
+    image: &Path,
+    skipped: Option<&BuildCommand>,
+    modules: impl FnOnce() -> Result<Vec<Module>>,
+) -> Result<Option<String>> {
     let name = format!("{:032x}", files::hash([image.as_os_str().as_encoded_bytes()]));
     let stored = fs::read(suite.cache().join(FOLDER).join(&name)).unwrap_or_default();
     let seen: Seen = serde_json::from_slice(&stored).unwrap_or_default();
-    if !seen.stamps.is_empty() && seen.stamps.iter().all(|(path, known)| stamp(path) == *known) {
+    let is_complete = !seen.stamps.is_empty() && (seen.has_suspects || skipped.is_none());
+    if is_complete && seen.stamps.iter().all(|(path, known)| stamp(path) == *known) {
         return Ok(None);
     }
-    let modules = modules()?;
+    let (mut modules, mut needs_proof) = (modules()?, false);
+    if let Some(build) = skipped {
+        let Some(suspects) = suspects::find(suite, build, image, &modules) else {
+            return Ok(Some(format!("{} may be out of date: its sources are not found", slashed(&suite.shown(image)))));
+        };
+        modules.push(suspects.module);
+        needs_proof = suspects.lacks_listings;
+    }
     let files: BTreeSet<_> = modules.iter().flat_map(|module| &module.files).collect();
     let products = modules.iter().flat_map(|module| &module.products).map(PathBuf::as_path);
     // The flags in a `compile_commands.json` decide which headers are read.
@@ -57,12 +74,13 @@ pub fn why_stale(suite: &Suite, image: &Path, modules: impl FnOnce() -> Result<V
     let products = products.chain(databases.iter().map(PathBuf::as_path));
     // These are taken before the contents, so that an edit in between shows the next time.
     let stamps = files.iter().map(|it| it.as_path()).chain(products).chain([image]).map(|it| (it.into(), stamp(it)));
-    let mut now = Seen { stamps: stamps.collect(), modules: BTreeMap::new() };
+    let mut now = Seen { stamps: stamps.collect(), modules: BTreeMap::new(), has_suspects: skipped.is_some() };
     let contents = files.iter().filter_map(|&file| Some((file.as_path(), fs::read(file).ok()?))).collect();
-    let evidence =
-        Evidence { image, seen, modules: &modules, contents, committed: RefCell::default(), moves: OnceCell::new() };
+    let (committed, moves, last_commit) = Default::default();
+    let evidence = Evidence { image, seen, modules: &modules, contents, needs_proof, committed, moves, last_commit };
     let stale = |file: &Path, why: &str| {
-        Some(format!("{} is out of date: {} {why}", slashed(&suite.shown(image)), slashed(&suite.shown(file))))
+        let is = if needs_proof { "may be" } else { "is" };
+        Some(format!("{} {is} out of date: {} {why}", slashed(&suite.shown(image)), slashed(&suite.shown(file))))
     };
     if let Some((file, line)) = modules.iter().find_map(|module| module.edited.as_ref()) {
         return Ok(stale(file, &format!("has changed at line {line} since it was built")));
@@ -90,9 +108,13 @@ struct Evidence<'a> {
     seen: Seen,
     modules: &'a [Module],
     contents: BTreeMap<&'a Path, Vec<u8>>,
+    /// Whether doubt counts against the image, as neither a build nor listings vouch for it.
+    needs_proof: bool,
     committed: RefCell<HashMap<PathBuf, bool>>,
     /// Those of the image's repository.
     moves: OnceCell<Moves>,
+    /// The last commit that changed the image or the files of its build.
+    last_commit: OnceCell<Option<String>>,
 }
 
 impl Evidence<'_> {
@@ -106,10 +128,12 @@ impl Evidence<'_> {
         if self.is_committed(self.image) && self.is_committed(product) && self.is_committed(file) {
             let moves = self.moves.get_or_init(|| Moves::around(self.image));
             let was_rebuilt = seen.is_none() && !built.is_before(file) && !moves.have_dated(product);
-            return (!was_rebuilt && self.has_changed_in_history(file)).then_some("was changed by a later commit");
+            return if was_rebuilt && !self.needs_proof { None } else { self.against_in_history(file) };
         }
         if seen.is_some() {
             return Some("has changed since it was built");
+        } else if self.needs_proof && modified(file) == Some(built.first) {
+            return Some("is no older");
         } else if !built.is_before(file) {
             return None;
         }
@@ -119,7 +143,7 @@ impl Evidence<'_> {
                 let differs = |commit| git::contents(file, commit).is_none_or(|old| self::hash(&old) != hash);
                 moves.commits_at(built.first).any(differs).then_some("was changed by git since it was built")
             }
-            None => (!built.was_copied_with(file, module.is_built_by_hand)).then_some("is newer"),
+            None => (self.needs_proof || !built.was_copied_with(file, module.is_built_by_hand)).then_some("is newer"),
         }
     }
 
@@ -127,14 +151,22 @@ impl Evidence<'_> {
         *self.committed.borrow_mut().entry(file.into()).or_insert_with(|| git::is_committed(file))
     }
 
-    /// Whether a file was another, in a way that matters, when the image was last committed.
-    fn has_changed_in_history(&self, file: &Path) -> bool {
-        let products = self.modules.iter().flat_map(|module| &module.products).filter(|it| self.is_committed(it));
-        let committed: Vec<_> = [self.image.to_owned()].into_iter().chain(products.cloned()).collect();
-        let Some(old) = git::last_commit(&committed).and_then(|commit| git::contents(file, &commit)) else {
-            return false;
+    /// The reason to think that a file was another, in a way that matters, when the image was last committed.
+    fn against_in_history(&self, file: &Path) -> Option<&'static str> {
+        let commit = self.last_commit.get_or_init(|| {
+            let products = self.modules.iter().flat_map(|module| &module.products).filter(|it| self.is_committed(it));
+            git::last_commit(&Vec::from_iter([self.image.to_owned()].into_iter().chain(products.cloned())))
+        });
+        let commit = commit.as_ref()?;
+        if self.needs_proof && git::is_cut_at(self.image, commit) {
+            return Some("may have been changed by a commit that this shallow clone lacks");
+        }
+        let (old, new) = (git::contents(file, commit)?, &self.contents[file]);
+        let differs = match suspects::is_makefile(file) {
+            _ if old == *new => false,
+            true => meaning::may_build_otherwise(&old, new),
+            false => meaning::may_differ(&old, new, &self.contents.values().cloned().collect::<Vec<_>>()),
         };
-        let new = &self.contents[file];
-        old != *new && meaning::may_differ(&old, new, &self.contents.values().cloned().collect::<Vec<_>>())
+        differs.then_some("was changed by a later commit")
     }
 }

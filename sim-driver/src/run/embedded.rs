@@ -49,6 +49,9 @@ pub(super) fn simulate(context: &Context, launch: &Launch, observed: &mut Observ
 
     let (stdout, stderr) = (Captured::default(), Captured::default());
     let outcome = embedding(context, launch).run(Box::new(stdout.clone()), Box::new(stderr.clone()));
+    observed
+        .failures
+        .extend(context.projects.check_loaded(run, &outcome.images, &launch.compilations).err().map(Failure::from));
     observed.status = outcome.status.map(i32::from);
     observed.errors = outcome.results.errors - outcome.results.judged;
     observed.checks_itself = outcome.results.is_all_checked();

@@ -101,6 +101,86 @@ fn a_clone_is_judged_by_what_was_committed() {
     check_clone("make", 0, "1 passed");
 }
 
+/// A repository whose image is committed with no other file of its build.
+fn committed_image(settings: &str, script: &str) -> Option<Suite> {
+    let suite = have("sdcc").then(Suite::new)?;
+    suite.put("blessim.toml", format!("mcu = 's51'\nbaseline = 'none'\nbuild = 'make'\n{settings}"));
+    suite.put("tests/a/test.cmd", script);
+    suite.put("main.c", "#include \"n.h\"\n__sfr __at(0x90) P1;\nvoid main(void) { P1 = N + M; for (;;); }\n");
+    suite.put("n.h", "#define N 1\n");
+    suite.put("Makefile", "fw.ihx: main.c n.h Makefile\n\tsdcc -DM=0 main.c -o $@\n");
+    suite.put(".gitignore", "fw.*\n!fw.ihx\n.c\nout/\n");
+    suite.shell("git init -q; make; git add -A; git commit -qm first");
+    Some(suite)
+}
+
+const NAMED: &str = "image = 'fw.ihx'";
+const SHOWS_ONE: &str = "run for 1 ms; assert P1 == 1";
+
+impl Suite {
+    /// Tests a fresh clone, in which the image is the newest file.
+    #[track_caller]
+    fn check_clone(&self, clone_flags: &str, args: &str, status: i32, words: &str) {
+        self.shell(&format!("rm -rf .c; git clone -q {clone_flags} \"file://$PWD\" .c; touch .c/fw.ihx"));
+        super::check(self.command(args).current_dir(self.path(".c")), status, words);
+    }
+}
+
+#[test]
+fn frozen_holds_a_lone_image_against_all_of_its_project() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    suite.shell(
+        "echo 'flash: fw.ihx' >>Makefile; echo '// Hm.' >>main.c; echo >README; git add -A; git commit -qm idle",
+    );
+    suite.check_clone("", "test --frozen", 0, "1 passed");
+    suite.check_clone("--depth 1", "test --frozen", 1, "a commit that this shallow clone lacks");
+    for (file, edit) in [("main.c", "s/N +/2 +/"), ("n.h", "s/1/2/"), ("Makefile", "s/M=0/M=1/")] {
+        suite.shell(&format!("sed -i '{edit}' {file}; git commit -qam edit"));
+        suite.check_clone("", "test --frozen", 1, &format!("fw.ihx may be out of date: {file} was changed by a later"));
+        suite.shell("git reset -q --hard HEAD^");
+    }
+    suite.check_clone("", "test --frozen", 0, "1 passed");
+    suite.shell("sed -i s/1/2/ .c/n.h");
+    super::check(suite.command("test --frozen").current_dir(suite.path(".c")), 1, "n.h has changed since it was built");
+
+    suite.shell("rm -r .git fw.[!i]*; make -B; rm fw.[!i]*");
+    suite.check("test --frozen", 0, "1 passed");
+    suite.shell("rm -r .blessim; sed -i s/1/2/ n.h");
+    suite.check("test --frozen", 1, "n.h is newer");
+    suite.shell("touch -r fw.ihx n.h");
+    suite.check("test --frozen", 1, "n.h is no older");
+    suite.shell("rm main.c");
+    suite.check("test --frozen", 1, "its sources are not found");
+}
+
+#[test]
+fn frozen_sees_a_flag_that_no_listing_shows() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    suite.shell("git add -f fw.*; git commit -qm listings");
+    suite.check_clone("--depth 1", "test --frozen", 0, "1 passed");
+    suite.shell("sed -i s/M=0/M=1/ Makefile; git commit -qam flag");
+    suite.check_clone("", "test --frozen", 1, "fw.ihx is out of date: Makefile was changed by a later commit");
+}
+
+#[test]
+fn an_image_that_a_script_loads_is_checked_too() {
+    let Some(suite) = committed_image("", &format!("file \"../../fw.ihx\"; reset; {SHOWS_ONE}")) else { return };
+    suite.check_clone("", "test --frozen", 0, "1 passed");
+    suite.shell("sed -i s/1/2/ n.h; git commit -qam edit");
+    suite.check_clone("", "test --frozen", 1, "n.h was changed by a later commit");
+}
+
+#[test]
+fn make_does_not_take_a_checked_out_image_for_a_new_one() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    suite.check_clone("--depth 1", "test", 0, "1 passed");
+    suite.shell("sed -i s/1/2/ n.h; git commit -qam edit");
+    suite.check_clone("--depth 1", "test", 1, "assertion failed: P1 == 1");
+    suite.shell("sed -i s/make/true/ blessim.toml; git commit -qam idle");
+    suite.check_clone("", "test", 0, "1 passed");
+    suite.shell("test ! .c/fw.ihx -ot .c/main.c");
+}
+
 #[test]
 fn a_checkout_is_stale_only_if_it_brings_another_source() {
     let Some(suite) = project("image = 'build/main.hex'") else { return };

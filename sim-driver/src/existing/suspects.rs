@@ -1,0 +1,106 @@
+//! The files that may have gone into an image, although its debug files do not name them.
+//!
+//! A build knows what it reads. Under `--frozen` it does not run, so whatever it could read counts.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use blessim_host::real_path;
+use blessim_program::Module;
+use blessim_program::project::{Tree, root_around};
+
+use crate::contents::MAKEFILES;
+use crate::files::extension;
+use crate::plan::BuildCommand;
+use crate::suite::Suite;
+
+/// Whether a file is a source or a header that no compiler writes. An `.asm` may be either.
+pub fn is_source(path: &Path) -> bool {
+    ["c", "h", "s", "inc", "a51"].contains(&&*extension(path))
+}
+
+pub fn is_makefile(path: &Path) -> bool {
+    MAKEFILES.iter().any(|name| path.ends_with(name)) || ["mk", "mak"].contains(&&*extension(path))
+}
+
+/// Whether a file tells a build tool what to do.
+pub fn is_build_file(path: &Path) -> bool {
+    is_makefile(path)
+        || extension(path) == "cmake"
+        || path.ends_with("CMakeLists.txt")
+        || path.ends_with("platformio.ini")
+}
+
+pub struct Suspects {
+    /// All of them, as one more part of the image.
+    pub module: Module,
+    /// Whether some of the image has no listing that quotes its source.
+    pub lacks_listings: bool,
+}
+
+/// The suspects of an image that `build` makes, and that has these `known` modules. Nothing, if it has no sources at all.
+pub fn find(suite: &Suite, build: &BuildCommand, image: &Path, known: &[Module]) -> Option<Suspects> {
+    let words = blessim_host::split_words(&build.text).unwrap_or_default();
+    let named = words.iter().filter_map(|word| real_path(build.folder.join(word.trim_end_matches(';'))).ok());
+    let (folders, named): (Vec<_>, Vec<_>) = named.partition(|path| path.is_dir());
+    let project = project_files(suite, build, image, folders);
+
+    let mut sources = unknown_sources(&project, known);
+    if !sources.is_empty() {
+        sources.extend(project.iter().filter(|file| is_header(file)));
+    }
+    if known.is_empty() && sources.is_empty() {
+        return None;
+    }
+    let lacks_listings = !sources.is_empty() || !known.iter().all(has_listing);
+
+    let all: Vec<_> = known.iter().flat_map(|module| &module.files).chain(sources.iter().copied()).collect();
+    // A `Makefile` with no source in or below its folder is for something else, such as a manual.
+    let is_related = |file: &&PathBuf| {
+        let folder = file.parent().unwrap_or(file);
+        file.extension().is_some() || folder == build.folder || all.iter().any(|source| source.starts_with(folder))
+    };
+    let build_files = project.iter().filter(|file| is_build_file(file)).filter(is_related);
+    let files = sources.iter().copied().chain(build_files).chain(&named).filter(|file| *file != image);
+    let files = BTreeSet::from_iter(files).into_iter().cloned().collect();
+    let module = Module { products: vec![image.into()], files, is_built_by_hand: true, ..Module::default() };
+    Some(Suspects { module, lacks_listings })
+}
+
+/// The files around an image and its build, and in some more folders, less those of the suite's tests.
+fn project_files(suite: &Suite, build: &BuildCommand, image: &Path, mut folders: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+    folders.extend([suite.real_root.clone(), root_around(image.parent().unwrap_or(image)).into()]);
+    let trees = BTreeSet::from_iter(folders).into_iter().map(|folder| Tree::new(&folder));
+    let own = ["tests", "baselines"].map(|name| suite.real_root.join(name));
+    let is_of_suite = |path: &Path| own.iter().any(|folder| path.starts_with(folder));
+    let is_of_build = |file: &Path| is_of_suite(&build.folder) && file.starts_with(&build.folder);
+    trees.flat_map(|tree| tree.files().to_vec()).filter(|file| !is_of_suite(file) || is_of_build(file)).collect()
+}
+
+/// The sources among a project's files that may be of modules which are not `known`.
+fn unknown_sources<'a>(project: &'a BTreeSet<PathBuf>, known: &[Module]) -> Vec<&'a PathBuf> {
+    let stem = |file: &PathBuf| file.file_prefix().unwrap_or_default().to_string_lossy().into_owned();
+    let compiled: BTreeSet<_> = project.iter().filter(|file| extension(file) == "c").map(stem).collect();
+    let found: BTreeSet<_> = known.iter().filter_map(|module| module.files.first()).map(stem).collect();
+    let map = known.iter().flat_map(|module| &module.products).find(|product| extension(product) == "map");
+    let map = String::from_utf8_lossy(&map.and_then(|map| fs::read(map).ok()).unwrap_or_default()).into_owned();
+    let objects = map.split("Libraries Linked").next().unwrap_or_default().split_whitespace();
+    let linked: BTreeSet<_> = objects.filter(|word| word.ends_with(".rel")).map(|word| stem(&word.into())).collect();
+
+    let is_module = |file: &&PathBuf| match &*extension(file) {
+        "asm" => !compiled.contains(&stem(file)),
+        _ => is_source(file) && !is_header(file),
+    };
+    let is_unknown = |file: &&PathBuf| known.is_empty() || linked.contains(&stem(file)) && !found.contains(&stem(file));
+    project.iter().filter(is_module).filter(is_unknown).collect()
+}
+
+fn is_header(path: &Path) -> bool {
+    ["h", "inc"].contains(&&*extension(path))
+}
+
+fn has_listing(module: &Module) -> bool {
+    let compiled = module.products.first().filter(|product| ["lst", "rel"].contains(&&*extension(product)));
+    compiled.is_some_and(|product| ["rst", "lst", "asm"].iter().any(|kind| product.with_extension(kind).is_file()))
+}
