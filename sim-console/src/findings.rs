@@ -4,6 +4,7 @@ use std::io;
 
 use blessim_debug::calls::Calls;
 use blessim_debug::findings::{Finding, StopAt};
+use blessim_debug::time_limit::TimeLimit;
 
 use crate::console::Console;
 use crate::console::source::show_position;
@@ -21,6 +22,7 @@ pub fn open_console_at(console: &mut Console, finding: &Finding) {
     let (calls, target) = console.debugger.hook::<Calls>();
     calls.pause();
     target.findings.stop_at = StopAt::All;
+    *console.debugger.hooks.get_mut() = TimeLimit::default();
     (console.source.in_use, console.runs.is_unreported) = (true, false);
     on_sink(console, crate::host::SinkId::STDOUT, |console| {
         console.out.answer().fresh().line(&finding.to_string());

@@ -2,7 +2,6 @@
 //! them. That runs what has been stored, and so reports it as `blessim test` will from then on.
 
 use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -69,9 +68,10 @@ pub fn run(args: &FuzzArgs, families: Families, backend: Factory) -> Result<Ende
         return Err(Error(format!("--{name} is for `blessim test`")));
     }
     let (interrupted, mut has_found) = (Arc::<AtomicBool>::default(), false);
+    let pool = args.test.common.pool()?;
     let has_passed = runner::run(&args.test, families, backend, |context, tests| {
         ctrl_c::catch_first(&interrupted);
-        search_all(args, context, tests, &interrupted, &mut has_found)
+        pool.install(|| search_all(args, context, tests, &interrupted, &mut has_found))
     })?;
     // A new finding is news even in a test that is known to fail.
     Ok(Ended { has_passed: has_passed && !has_found, is_interrupted: interrupted.load(Relaxed) })
@@ -127,7 +127,14 @@ fn search_all(
     let has_block = |run: &Run| has_word(run, &["fuzz"]);
     tests
         .retain(|test| searched.contains(&test.name) || test.runs.as_ref().map_or(true, |it| it.iter().any(has_block)));
-    if searched.is_empty() {
+    for run in tests.iter().flat_map(|test| test.runs.iter().flatten()).filter(|run| run.is_outside()) {
+        say(&format!(
+            "{}: not searched, as make or another simulator runs it",
+            visible(slashed(&run.folder).as_bytes())
+        ));
+    }
+    // The blocks may all be in the other shards.
+    if searched.is_empty() && args.test.shard.is_none() {
         troubles.push(Case::of_error("(selection)", Error("nothing was searched: no `fuzz` block has run".into())));
     }
     troubles
@@ -180,7 +187,6 @@ fn search(
     interrupted: &AtomicBool,
 ) -> Result<Progress> {
     let search = Arc::new(Search::new(block.id.clone(), args.seed, args.inputs.unwrap_or(u64::MAX)));
-    let threads = args.test.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(256);
     let start = Instant::now();
     with_session(context, block.run, |session| {
         let session = &Embedding { cases: Vec::from_iter(block.id.test.clone()), deadline: None, ..session.clone() };
@@ -193,7 +199,7 @@ fn search(
                 };
                 thread::Builder::new().stack_size(STACK).spawn_scoped(scope, take_part)
             };
-            let workers: Vec<_> = (0..threads).map_while(|number| spawn(number).ok()).collect();
+            let workers: Vec<_> = (0..args.test.common.threads()).map_while(|number| spawn(number).ok()).collect();
             watch(&search, name, time, interrupted, || workers.iter().all(|worker| worker.is_finished()));
             let panics = workers.into_iter().filter_map(|worker| worker.join().err()).count();
             if panics == 0 {

@@ -108,8 +108,9 @@ fn describe(guesses: &Guesses, chip: &chip::Chip, clock: Guess<Option<String>>) 
     let is_default = |model: &Model| std::ptr::eq(model, &chip.family.models[0]);
     tell("chip", &chip.name.value, &chip.name.why);
     tell("clock", clock.value.as_deref().unwrap_or("the chip's default"), &clock.why);
-    set("mcu", chip.family.name.into(), true);
-    if !is_default(chip.model) || chip.name.value != chip.model.names[0] {
+    if is_default(chip.model) && chip.name.value == chip.model.names[0] {
+        set("mcu", chip.family.name.into(), true);
+    } else {
         set("chip", chip.name.value.as_str().into(), true);
     }
     if let Some(clock) = clock.value {

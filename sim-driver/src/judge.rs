@@ -98,6 +98,7 @@ fn judge(test: &Test, runs: &[Run], observed: Vec<Observed>) -> Judged {
     let (mut outputs, mut blocks, mut self_checking) = (Vec::new(), Vec::new(), Vec::new());
     for ((case, run), mut observed) in cases.iter_mut().zip(runs).zip(observed) {
         case.failures = misconduct(run, &mut observed);
+        case.has_mistakes = observed.mistakes > run.errors;
         if let Some(xfail) = &run.xfail {
             xfail.apply(&mut observed.blocks, run.blocks.is_empty());
             if run.blocks.is_empty() && case.failures.is_empty() {

@@ -18,14 +18,13 @@ mod witness;
 mod workshop;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
 use blessim_core::backend::Factory;
-use blessim_host::{STACK, ctrl_c, slashed};
+use blessim_host::{ctrl_c, slashed};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -39,6 +38,7 @@ use self::workshop::Workshop;
 use crate::contents::code_of;
 use crate::driver::{Driver, Request};
 use crate::error::{At, Error, Result};
+use crate::files::stamp;
 use crate::plan::{Run, Test};
 use crate::report::describe;
 use crate::result::{Case, Verdict};
@@ -51,9 +51,8 @@ pub fn run(args: &MutateArgs, families: Families, backend: Factory) -> Result<Ex
     let (suite, selection) = Selection::new(&args.filters, &args.configs, families)?;
     let suite = Arc::new(suite);
     let tests = selection.apply(&suite, discover::discover(&suite)?.tests, false)?;
-    let jobs = args.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.min(256)).stack_size(STACK).build().at("-j")?;
-    let options = Options { engine: args.engine, ..Options::default() };
+    let pool = args.common.pool()?;
+    let options = Options { engine: args.common.engine, ..Options::default() };
     let driver = Driver::new(suite.clone(), backend, options);
     let measuring =
         Context::new(suite, backend, Options { wanted: Wanted { coverage: true, ..options.wanted }, ..options });
@@ -64,10 +63,6 @@ pub fn run(args: &MutateArgs, families: Families, backend: Factory) -> Result<Ex
     }
     let campaign = Campaign { args, driver: &driver, pool, interrupted: interrupted.clone(), reports };
     let status = campaign.run(&tests, &measuring);
-    // Make and outside simulators have left in `out/` what some mutant printed.
-    for test in tests.iter().filter(|test| status.is_ok() && is_outside(test)) {
-        driver.run(test, &Request::default())?;
-    }
     if interrupted.load(Ordering::Relaxed) {
         ctrl_c::die();
     }
@@ -92,6 +87,7 @@ impl<'a> Campaign<'a> {
         self.driver.build(tests);
         self.check_green(tests)?;
         let (workshop, mut witnesses) = (Workshop::new(), self.witnesses(tests)?);
+        let inputs = stamps_of(&witnesses);
         let mutants = self.mutants(&workshop, &witnesses)?;
         if self.args.list {
             return self.reports.list(&mutants).map(|()| ExitCode::SUCCESS);
@@ -108,7 +104,16 @@ impl<'a> Campaign<'a> {
             let mutant = mutants.first().ok_or_else(|| Error("the other flags leave that mutant out".into()))?;
             return console::open(self.context(), &trials, &witnesses, mutant);
         }
-        let outcomes = self.try_all(&trials, &mutants)?;
+        let outcomes = self.try_all(&trials, &mutants);
+        // Make and outside simulators have left in `out/` what some mutant printed.
+        for test in tests.iter().filter(|test| is_outside(test)) {
+            self.driver.run(test, &Request::default())?;
+        }
+        let outcomes = outcomes?;
+        if let Some((edited, _)) = inputs.iter().find(|(path, before)| stamp(path) != **before) {
+            let edited = slashed(&self.context().suite.shown(edited));
+            return Err(Error(format!("{edited} was edited during the run, so its results may be wrong")));
+        }
         let has_passed = self.reports.end(&Vec::from_iter(mutants.iter().zip(&outcomes)))?;
         Ok(if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
@@ -199,9 +204,7 @@ impl<'a> Campaign<'a> {
                 self.reports.note(&format!("{name}:{line}: some of this cannot be parsed, and is not changed"))?;
             }
         }
-        let scripts = witnesses.iter().flat_map(|it| it.run.scripts.iter().map(|script| it.run.folder.join(script)));
-        let scripts: BTreeSet<_> = scripts.collect();
-        let scripts: String = scripts.iter().filter_map(|script| code_of(script).ok()).collect();
+        let scripts: String = scripts_of(witnesses).iter().filter_map(|script| code_of(script).ok()).collect();
         mutants.iter_mut().for_each(|mutant| mutant.keep_line_for(&scripts));
         choice::mutants(self.args, suite, mutants)
     }
@@ -266,6 +269,16 @@ fn is_outside(test: &Test) -> bool {
 fn firmwares_of<'a, 'b>(witnesses: &'a [Witness<'b>]) -> Vec<&'a Firmware<'b>> {
     let (all, mut seen) = (witnesses.iter().flat_map(|witness| &witness.images), HashSet::new());
     all.filter(|(_, firmware)| seen.insert(Arc::as_ptr(firmware))).map(|(_, firmware)| &**firmware).collect()
+}
+
+fn scripts_of(witnesses: &[Witness]) -> BTreeSet<PathBuf> {
+    witnesses.iter().flat_map(|it| it.run.scripts.iter().map(|script| it.run.folder.join(script))).collect()
+}
+
+/// The size and date of each source and script, which are read again for every mutant.
+fn stamps_of(witnesses: &[Witness]) -> BTreeMap<PathBuf, String> {
+    let sources = firmwares_of(witnesses).into_iter().flat_map(|firmware| firmware.files.clone());
+    sources.chain(scripts_of(witnesses)).map(|path| (path.clone(), stamp(&path))).collect()
 }
 
 fn unbuildable(source: &Path, why: &Error) -> Error {

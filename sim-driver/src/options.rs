@@ -4,10 +4,15 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use blessim_core::backend::Engine;
+use blessim_host::STACK;
 use clap::Args;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::build::Mode;
+use crate::error::{At, Result};
 use crate::run::{Options, Wanted};
+
+const MOST_THREADS: usize = 256;
 
 /// Run a suite and compare its outputs with the baselines
 #[derive(Args, Clone, Debug)]
@@ -53,18 +58,11 @@ pub struct TestArgs {
     /// Run again whenever a file changes
     #[arg(long, conflicts_with_all = ["bless", "review", "prune", "pin"])]
     pub(crate) watch: bool,
-    /// How many runs at once [default: one for each processor]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
-    /// Which tier runs the firmware; no result depends on it
-    #[arg(long, default_value = "auto", value_parser = blessim_console::engine_parser())]
-    pub(crate) engine: Engine,
+    #[command(flatten)]
+    pub(crate) common: Common,
     /// Show every test with the commands that it runs, and differences in full
     #[arg(short, long)]
     pub(crate) verbose: bool,
-    /// When to use colour
-    #[arg(long, value_name = "WHEN", default_value = "auto")]
-    pub(crate) color: clap::ColorChoice,
 
     /// Write a JUnit XML report; - is standard output
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
@@ -118,7 +116,32 @@ impl TestArgs {
             causes: !self.bless,
             sanitizers: self.sanitize,
         };
-        Options { engine: self.engine, mode, wanted }
+        Options { engine: self.common.engine, mode, wanted }
+    }
+}
+
+// The flags that `test`, `fuzz` and `mutate` share. clap would show a doc comment in place of each command's own.
+#[derive(Args, Clone, Debug)]
+pub(crate) struct Common {
+    /// How many runs at once [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Which tier runs the firmware; no result depends on it
+    #[arg(long, default_value = "auto", value_parser = blessim_console::engine_parser())]
+    pub engine: Engine,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    pub color: clap::ColorChoice,
+}
+
+impl Common {
+    pub fn threads(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get).min(MOST_THREADS)
+    }
+
+    /// That many threads, with stacks on which a session can run.
+    pub fn pool(&self) -> Result<ThreadPool> {
+        ThreadPoolBuilder::new().num_threads(self.threads()).stack_size(STACK).build().at("-j")
     }
 }
 

@@ -89,7 +89,7 @@ impl Reports {
         let opened = open_sinks(&formats, args.github.then_some(github))?;
         let is_stdout_taken = formats.iter().any(|&(path, _)| path == Some(Path::new(STDOUT)));
         Ok(Self {
-            terminal: Terminal::new(args.color, args.verbose, is_stdout_taken).with_profiles(args.profile),
+            terminal: Terminal::new(args.common.color, args.verbose, is_stdout_taken).with_profiles(args.profile),
             others: opened.into_iter().map(|(name, sink, format)| (name, format(sink))).collect(),
         })
     }

@@ -177,6 +177,8 @@ pub struct Case {
     pub analysis: Arc<Analysis>,
     /// Where its differences came from.
     pub causes: Vec<Cause>,
+    /// Whether more commands outside its checks and blocks were mistakes, such as an unknown name, than it expects.
+    pub has_mistakes: bool,
     /// Whether the cases of its blocks say all that it would.
     pub is_implied: bool,
 }

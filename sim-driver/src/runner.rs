@@ -2,14 +2,13 @@
 //! order and does all the blessing and reporting, so nothing depends on `-j`.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use blessim_core::backend::Factory;
 use blessim_debug::coverage::Coverage;
-use blessim_host::{STACK, ctrl_c, slashed};
+use blessim_host::{ctrl_c, slashed};
 
 use crate::driver::{Driver, Request};
 use crate::error::{At, Error, Result};
@@ -37,8 +36,7 @@ pub fn run(
     let reports = Reports::open(args)?;
     let (suite, selection) = Selection::new(&args.filters, &args.configs, families)?;
     let suite = Arc::new(suite);
-    let jobs = args.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.min(256)).stack_size(STACK).build().at("-j")?;
+    let pool = args.common.pool()?;
     let tests = choose(args, &suite, &selection, pool.install(|| baseline::tests_and_orphans(&suite))?);
     let mut clerk = Clerk {
         args,

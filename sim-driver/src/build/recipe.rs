@@ -6,6 +6,8 @@ use blessim_core::Model;
 use blessim_host::{PATH_LIST_SEPARATOR, slashed};
 use blessim_program::sdcc::{self, Port};
 
+/// The flags of one letter that take a value.
+const WITH_VALUES: [&str; 5] = ["-I", "-L", "-l", "-D", "-U"];
 /// What to build. Paths are relative to `folder`, in which the tools run.
 #[derive(Clone)]
 pub struct Recipe {
@@ -103,7 +105,15 @@ impl Recipe {
 
     /// One step of the build: it reads `sources`, and does not depend on the flags that start with any of `ignored`.
     pub fn step(&self, sources: &[String], ignored: &[&str]) -> Self {
-        let counts = |flag: &&String| !ignored.iter().any(|start| flag.starts_with(start));
+        // The value of a flag may be a word of its own, as in `-l m`.
+        let mut is_value = false;
+        let counts = |flag: &&String| {
+            let follows_ignored = std::mem::replace(
+                &mut is_value,
+                WITH_VALUES.contains(&flag.as_str()) && ignored.contains(&flag.as_str()),
+            );
+            !follows_ignored && !ignored.iter().any(|start| flag.starts_with(start))
+        };
         Self {
             sources: sources.to_vec(),
             unordered: Vec::new(),

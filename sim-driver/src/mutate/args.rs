@@ -1,12 +1,10 @@
 //! The command line of `blessim mutate`.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use blessim_core::backend::Engine;
 use clap::Args;
 
-use crate::options::{Shard, percentage, shard};
+use crate::options::{Common, Shard, percentage, shard};
 
 /// Make small changes to the firmware's C, and report those that no test notices
 #[derive(Args, Clone, Debug)]
@@ -39,18 +37,11 @@ pub struct MutateArgs {
     #[arg(long, value_name = "MUTANT", conflicts_with_all = ["only", "fail_under", "junit", "json", "github", "html"])]
     pub(crate) debug: Option<String>,
 
-    /// How many mutants at once [default: one for each processor]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
-    /// Which tier runs the firmware; no result depends on it
-    #[arg(long, default_value = "auto", value_parser = blessim_console::engine_parser())]
-    pub(crate) engine: Engine,
+    #[command(flatten)]
+    pub(crate) common: Common,
     /// Show every mutant, and what caught it
     #[arg(short, long)]
     pub(crate) verbose: bool,
-    /// When to use colour
-    #[arg(long, value_name = "WHEN", default_value = "auto")]
-    pub(crate) color: clap::ColorChoice,
 
     /// Write a JUnit XML report; - is standard output
     #[arg(long, value_name = "FILE", help_heading = "Reports")]

@@ -130,15 +130,17 @@ impl<'a> Finder<'a> {
             let callee = call.and_then(|call| call.child_by_field_name("function"));
             callee.is_some_and(|callee| self.text(callee).to_ascii_lowercase().contains("assert"))
         };
-        // A macro for tracing often stands for nothing.
-        let is_empty =
-            || node.kind() == "expression_statement" && self.plain.compiled.range(self.lines_of(node)).next().is_none();
         NOT_RUN.contains(&node.kind())
             || is("case_statement", "value")
             || is("array_declarator", "size")
             || is_static()
             || is_assertion()
-            || is_empty()
+            || self.is_empty(node)
+    }
+
+    /// Whether a node is a statement of which the preprocessor leaves nothing, as of many a macro for tracing.
+    fn is_empty(&self, node: Node) -> bool {
+        node.kind() == "expression_statement" && self.plain.compiled.range(self.lines_of(node)).next().is_none()
     }
 
     fn add(&mut self, kind: Kind, node: Node, text: &str, context: Node) {
@@ -185,8 +187,13 @@ impl<'a> Finder<'a> {
     }
 
     /// The compiler may lead a branch past the code of a jump, so that its own line seems never to run.
+    /// It does not pass the code of a plain statement before the jump.
     fn delete_jump(&mut self, statement: Node) {
-        self.lines[0] = self.lines[1].clone();
+        let is_plain = |node: &Node| node.kind() == "expression_statement" && !self.is_empty(*node);
+        self.lines[0] = match statement.prev_named_sibling().filter(is_plain) {
+            Some(before) => *self.lines_of(before).start()..=*self.lines[0].end(),
+            None => self.lines[1].clone(),
+        };
         self.add(Kind::Statement, statement, ";", statement);
     }
 

@@ -89,6 +89,9 @@ fn new_lines(file: &File, reference: &str, suite: &Suite) -> Result<BTreeSet<u32
         // A file of a submodule or of another repository is not the branch's own work.
         return match git::fork_point(&suite.real_root.join("tests"), reference) {
             Some(_) => Ok(BTreeSet::new()),
+            None if git::fork_point(&suite.real_root.join("tests"), "HEAD").is_none() => {
+                Err(Error("--since needs git, and a suite that is in a repository with a commit".into()))
+            }
             None => Err(Error(format!(
                 "--since {reference}: git knows no such commit in the history of this one\nA shallow clone may lack it"
             ))),

@@ -113,7 +113,7 @@ impl Reports {
         let configs = args.configs.iter().flat_map(|config| ["--config", config]);
         let words = ["blessim", "mutate"].into_iter().chain(args.filters.iter().map(String::as_str)).chain(configs);
         Ok(Self {
-            terminal: Terminal::new(args.color, args.verbose, is_stdout_taken),
+            terminal: Terminal::new(args.common.color, args.verbose, is_stdout_taken),
             verbose: args.verbose,
             fail_under: args.fail_under,
             command: quote(words.chain(["--debug"])),

@@ -10,7 +10,7 @@ use super::mutant::{Mutant, Outcome, Status};
 use super::witness::{Part, Substitutes, Witness, failures};
 use super::workshop::{Objects, Shift, Workshop};
 use crate::build::Built;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::judge::Judged;
 use crate::once::Once;
 use crate::report::describe;
@@ -39,10 +39,22 @@ pub struct Products {
     images: HashMap<String, Result<Option<(Built, Shift)>, Failure>>,
 }
 
-/// Whether a failure tells of the script or of the host, and not of what the firmware does.
-fn is_mishap(failure: &Failure) -> bool {
-    use Failure::{Build, Mistake, Panic, UnreadableBaseline, Unusable};
-    matches!(failure, Mistake(_) | Unusable(_) | Build(_) | Panic(_) | UnreadableBaseline(_))
+/// The failure of a case that tells of its script, and not of what the firmware does.
+fn mishap(case: &Case) -> Option<&Failure> {
+    use Failure::{Differs, Mistake, ScriptErrors, Unusable};
+    // A command that cannot be carried out also changes the output.
+    let is_only_mistaken =
+        case.has_mistakes && case.failures.iter().all(|it| matches!(it, ScriptErrors { .. } | Differs(..)));
+    case.failures.first().filter(|first| is_only_mistaken || matches!(first, Mistake(_) | Unusable(_)))
+}
+
+/// Fails if a run went wrong for a reason that is neither the mutant's nor the script's, as its verdict is then unknown.
+fn check_host(judged: &Judged, mutant: &Mutant) -> Result<()> {
+    use Failure::{Build, Panic, UnreadableBaseline};
+    match failures(judged).find(|failure| matches!(failure, Build(_) | Panic(_) | UnreadableBaseline(_))) {
+        Some(failure) => Err(Error(format!("{} cannot be tried: {}", mutant.id, describe(failure)))),
+        None => Ok(()),
+    }
 }
 
 fn first_line(failure: &Failure) -> String {
@@ -70,6 +82,9 @@ impl<'a> Trials<'a> {
             match self.build(witness, mutant, &mut products) {
                 Ok(None) => {}
                 Ok(Some((images, shift))) => self.run_parts(witness, parts, mutant, &images, &shift, &mut outcome)?,
+                Err(Failure::Build(said)) if said.is_empty() => {
+                    return Err(Error(format!("{} cannot be built: SDCC failed and said nothing", mutant.id)));
+                }
                 Err(Failure::Build(said)) if outcome.status == Status::Same => {
                     let error = said.lines().find(|line| line.to_lowercase().contains("error"));
                     (outcome.status, outcome.reason) = (Status::Unbuilt, error.unwrap_or(&said).into());
@@ -122,6 +137,7 @@ impl<'a> Trials<'a> {
             let (now, later) = parts.split_at(count.min(parts.len()));
             let judged = witness.judge(self.context, &blocks_of(now), images)?;
             if !judged.has_passed() {
+                check_host(&judged, mutant)?;
                 weigh(&judged, &self.control(witness, mutant, shift)?, outcome);
             }
             (parts, count) = (later, count * GROWTH);
@@ -149,7 +165,9 @@ impl<'a> Trials<'a> {
         };
         match failed(&Shift { functions: Vec::new(), ..shift.clone() })? {
             Some(cases) if cases.is_empty() => Ok(cases),
-            _ => Ok(failed(shift)?.unwrap_or_default()),
+            _ if let Some(cases) = failed(shift)? => Ok(cases),
+            // The RAM may be full where the code is not.
+            _ => Ok(failed(&Shift { moves_variables: false, ..shift.clone() })?.unwrap_or_default()),
         }
     }
 }
@@ -167,7 +185,7 @@ fn weigh(judged: &Judged, control: &[Case], outcome: &mut Outcome) {
     for case in failed().filter(|case| case.block.is_some() == has_block) {
         // A known wrong result that comes right is no check.
         let mut telling = case.failures.iter().filter(|failure| !matches!(failure, Failure::UnexpectedPass(_)));
-        if let Some(mishap) = case.failures.first().filter(|failure| is_mishap(failure) && !has_hung) {
+        if let Some(mishap) = mishap(case).filter(|_| !has_hung) {
             (outcome.status, outcome.reason) = (Status::Untestable, format!("{}: {}", case.name(), first_line(mishap)));
         } else if let Some(failure) = telling.clone().find(|failure| !control::explains(control, case, failure)) {
             outcome.status = if has_hung { Status::Hung } else { Status::Caught };

@@ -89,6 +89,9 @@ impl<'a> Witness<'a> {
             let why = failed.and_then(|case| case.failures.first()).map(describe).unwrap_or_default();
             return Err(Error(format!("it passes with its stored image, but not with one that is built now: {why}")));
         }
+        // Only simulated time is to catch a mutant. The host's stops one that no count of clocks would.
+        let taken = whole.cases.iter().map(|case| case.time).max().unwrap_or_default();
+        self.run.timeout = self.run.timeout.max(taken.saturating_mul(SLACK));
         let all = Part { blocks: Vec::new(), coverage: coverage_of(&whole) };
         let lines: usize = all.coverage.0.values().map(|file| file.lines.len()).sum();
         let reached = mutants.iter().filter(|mutant| self.holds(mutant) && all.reaches(mutant)).count();
@@ -97,12 +100,14 @@ impl<'a> Witness<'a> {
         Ok(())
     }
 
-    /// Its parts, up to some number. It has none if a baseline holds what all its blocks print, or if one needs another to have run.
+    /// Its parts, up to some number. It has none if a baseline or an `ending` is about all its blocks together, or if
+    /// one needs another to have run.
     fn split(&self, context: &Context, whole: &Judged, most: usize) -> Result<Vec<Part>> {
         let passed = whole.cases.iter().filter(|case| case.verdict == Verdict::Passed);
         let blocks: Vec<_> = passed.filter_map(|case| case.block.clone()).collect();
         if blocks.len().min(most) < 2
             || self.run.is_outside()
+            || self.run.ending.is_some()
             || self.run.baseline.as_ref().is_some_and(|it| it.exists())
         {
             return Ok(Vec::new());

@@ -38,6 +38,7 @@ struct Brief {
     engine: usize,
     wanted: Wanted,
     limit: Duration,
+    timeout: Duration,
     substitutes: BTreeMap<String, Built>,
 }
 
@@ -90,6 +91,7 @@ fn make(context: &Context, run: &Run) -> Result<(End, String, Vec<Entry>)> {
         engine: ENGINES.iter().position(|&engine| engine == context.options.engine).unwrap_or_default(),
         wanted: context.options.wanted,
         limit: run.limit,
+        timeout: run.timeout,
         substitutes: run.substitutes.clone(),
     };
     let built = slashed(scratch.path());
@@ -188,7 +190,7 @@ pub fn step(words: &[String], families: Families, backend: Factory) -> Result<bo
     let suite = Suite::open(&brief.root, families)?;
     let runs = plan::runs(&suite, &brief.test, &Contents::of(&suite.tests().join(&brief.test))?)?;
     let run = runs.into_iter().find(|run| run.config == brief.config).ok_or_else(misuse)?;
-    let run = &Run { limit: brief.limit, substitutes: brief.substitutes, ..run };
+    let run = &Run { limit: brief.limit, timeout: brief.timeout, substitutes: brief.substitutes, ..run };
     let engine = *ENGINES.get(brief.engine).ok_or_else(misuse)?;
     let context = Context::new(suite.into(), backend, Options { engine, mode: brief.mode, wanted: brief.wanted });
 

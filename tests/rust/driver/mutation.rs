@@ -95,7 +95,8 @@ fn project(settings: &str) -> Option<Suite> {
 fn twins_built_by_the_projects_make() {
     let Some(suite) = project("mcu = 'stm8'\nbuild = 'make'\nimage = 'build/fw.hex'") else { return };
     let link = "build/fw.hex: build/main.rel build/heat.rel\n\tsdcc -mstm8 $^ -o build/fw.ihx\n\tcp build/fw.ihx $@\n";
-    let compile = "build/%.rel: src/%.c\n\tmkdir -p build\n\tsdcc -mstm8 -DNOTHING= -MMD --Werror -c $< -o $@\n";
+    let compile =
+        "build/%.rel: src/%.c\n\tmkdir -p build\n\tsdcc -m stm8 -l stm8 -L lib -D NOTHING= -MMD --Werror -c $< -o $@\n";
     suite.put("Makefile", format!("{link}{compile}"));
     check_twins(&suite);
 
@@ -222,6 +223,34 @@ fn a_breakpoint_on_a_deleted_statement_catches_nothing() {
 }
 
 #[test]
+fn a_command_that_the_change_breaks_catches_nothing() {
+    let source = "char seen;\nvoid f(char n)\n{\n    seen = n;\n    if (n)\n        seen = 3 / n;\n}\n";
+    let Some(suite) = on("s51", source, "call f(0)\nprint _divschar != 0\n") else { return };
+    suite.check("test --bless", 0, "1 blessed");
+    suite.check("mutate --only src/heat.c:5:9", 0, "breaks a script: if (n)  ->  if (0)");
+}
+
+#[test]
+fn a_jump_after_a_statement_that_never_runs_is_not_reached() {
+    let source =
+        "char seen;\nvoid f(char n)\n{\n    if (n) {\n        seen = 1;\n        return;\n    }\n    seen = 2;\n}\n";
+    let Some(suite) = on("s51", source, "test \"t\"; call f(0); assert seen == 2; end") else { return };
+    suite.check("mutate --only src/heat.c:6", 1, "not reached: return;");
+}
+
+#[test]
+fn a_compiler_that_dies_or_an_edit_gives_no_score() {
+    let Some(suite) = on("s51", SOURCE, &format!("{WEAK}{STRONG}")) else { return };
+    let touch = format!("touch '{}'", suite.path("tests/t/test.cmd").display());
+    for (mishap, words) in [("exit 1", "SDCC failed and said nothing"), (&touch, "test.cmd was edited during the run")]
+    {
+        let path =
+            suite.wrap_sdcc(&format!("if grep -qs '<= 45' ../../src/heat.c; then {mishap}; fi\nexec sdcc \"$@\""));
+        check(suite.command("mutate --only src/heat.c:4:17").env("PATH", path), 2, words);
+    }
+}
+
+#[test]
 fn reports_name_the_line_and_a_way_to_look() {
     let Some(suite) = on("s51", SOURCE.replace("alarms++;", "alarms++; /* <script> */"), WEAK) else { return };
     let said = suite.check("mutate -j1 --json m.json --html m.html --junit m.xml --github --fail-under 40", 0, MISSED);
@@ -258,6 +287,7 @@ fn shards_and_git_narrow_the_mutants_down() {
     [&mut all, &mut joined].into_iter().for_each(|lines| lines.sort());
     assert!(all == joined && shards.iter().all(|shard| shard.len() < all.len()), "{shards:?}");
 
+    suite.check("mutate --list --since HEAD", 2, "a suite that is in a repository");
     suite.shell("git init -q; git add .; git commit -qm first");
     suite.check("mutate --since HEAD", 0, "ok: no mutant counts");
     suite.put("src/heat.c", format!("// A new line.\n{}", SOURCE.replace("return 0", "return 0u")));
