@@ -239,6 +239,7 @@ impl Console {
         Outcome {
             clocks: self.debugger.target.machine.counters().clocks,
             compiled: self.debugger.target.machine.compiled_instructions(),
+            has_used_out: self.files.has_used_out(),
             ..self.outcome
         }
     }

@@ -58,6 +58,8 @@ pub struct Embedding {
     pub folder: PathBuf,
     /// The folder that `out/` stands for.
     pub out: PathBuf,
+    /// The name of a file that an earlier run may have left there. It is deleted before the session first uses `out/`.
+    pub leftover: Option<&'static str>,
     /// The most bytes that all outputs together may take.
     pub output_cap: u64,
     /// The simulated time after which a run without a script ends well.
@@ -92,6 +94,7 @@ impl Embedding {
             cases: Vec::new(),
             out: folder.join("out"),
             folder,
+            leftover: None,
             output_cap: u64::MAX,
             run_for: None,
             ending: None,
@@ -183,7 +186,7 @@ impl Embedding {
     }
 
     fn files(&self) -> Files {
-        Files::confined(self.folder.clone(), self.out.clone())
+        Files::confined(self.folder.clone(), self.out.clone()).with_leftover(self.leftover)
     }
 
     fn drive(&self, console: &mut Console, flags: &Flags) -> Result {
@@ -233,15 +236,26 @@ pub fn parse_flags(
     args: &[impl AsRef<str>],
     folder: &Path,
 ) -> std::result::Result<(Flags, &'static Model), String> {
-    thread_local! {
-        /// Describing the flags to clap takes longer than reading them, and a suite reads some for each test.
-        static COMMAND: RefCell<Command> = Flags::command().no_binary_name(true).into();
-    }
-    let matches = COMMAND.with_borrow_mut(|command| command.try_get_matches_from_mut(args.iter().map(AsRef::as_ref)));
-    let flags = matches.and_then(|mut matches| Flags::from_arg_matches_mut(&mut matches)).map_err(|error| {
-        error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
-    })?;
+    let args: Vec<_> = args.iter().map(AsRef::as_ref).collect();
+    let flags = read_flags(&args)?;
     let (model, _) = chip_and_board(&flags, family, &Files::confined(folder.into(), PathBuf::new()))
         .map_err(|error| error.message)?;
     Ok((flags, model))
+}
+
+/// clap is slow beside a small test, and most tests of a suite have the same flags as the one before.
+fn read_flags(args: &[&str]) -> std::result::Result<Flags, String> {
+    thread_local! {
+        static COMMAND: RefCell<Command> = Flags::command().no_binary_name(true).into();
+        static LAST: RefCell<Option<(Vec<String>, Flags)>> = RefCell::default();
+    }
+    if let Some(flags) = LAST.with_borrow(|last| Some(last.as_ref().filter(|last| last.0 == args)?.1.clone())) {
+        return Ok(flags);
+    }
+    let matches = COMMAND.with_borrow_mut(|command| command.try_get_matches_from_mut(args));
+    let flags = matches.and_then(|mut matches| Flags::from_arg_matches_mut(&mut matches)).map_err(|error| {
+        error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+    })?;
+    LAST.set(Some((args.iter().map(|&arg| arg.into()).collect(), flags.clone())));
+    Ok(flags)
 }

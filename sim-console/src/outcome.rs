@@ -24,6 +24,8 @@ pub struct Outcome {
     pub unreached: Vec<Location>,
     /// The files that were loaded as code, to where they were linked.
     pub images: Vec<PathBuf>,
+    /// Whether it has read or written anything under `out/`.
+    pub has_used_out: bool,
     /// The files under `out/` that hold the pictures of displays.
     pub screens: Vec<PathBuf>,
     /// What the parts on the board have lost, as far as no failure has said so.

@@ -31,12 +31,12 @@ pub fn read(folder: &Path, outputs: &Files) -> Result<Option<Files>> {
 }
 
 fn read_as_it_is(folder: &Path, outputs: &Files) -> Result<Option<Files>> {
-    match files::optional(fs::symlink_metadata(folder)).at(folder)? {
-        None => return Ok(None),
-        Some(metadata) if !metadata.is_dir() && !folder.is_dir() => return Err(Error::at(folder, "not a folder")),
-        Some(_) => {}
-    }
-    let mut files = files::read_all(folder, u64::MAX)?;
+    let mut files = match files::read_all(folder, u64::MAX) {
+        Ok(files) => files,
+        Err(_) if files::optional(fs::symlink_metadata(folder)).at(folder)?.is_none() => return Ok(None),
+        Err(_) if !folder.is_dir() => return Err(Error::at(folder, "not a folder")),
+        Err(error) => return Err(error),
+    };
     files.retain(|name, _| !is_litter(name) || outputs.contains_key(name));
     Ok(Some(files).filter(|files| !files.is_empty()))
 }

@@ -21,6 +21,8 @@ pub struct Contents {
     pub has_settings: bool,
     pub has_board: bool,
     pub makefile: Option<String>,
+    /// Whether it holds a link, or a file of none of those kinds.
+    pub has_others: bool,
     pub folders: Vec<String>,
     /// Links to folders.
     pub links: Vec<String>,
@@ -37,6 +39,7 @@ impl Contents {
         let mut contents = Self::default();
         // Editors and file managers leave hidden files such as .#main.c and ._main.c.
         for (name, kind) in entries.into_iter().filter(|(name, _)| !name.starts_with('.')) {
+            contents.has_others |= kind.is_symlink();
             match extension(&name).as_str() {
                 _ if kind.is_dir() => contents.folders.push(name),
                 _ if kind.is_symlink() && folder.join(&name).is_dir() => contents.links.push(name),
@@ -54,7 +57,7 @@ impl Contents {
                     return Err(Error::at(&folder.join(name), "would be ignored; it belongs beside tests/"));
                 }
                 _ if MAKEFILES.contains(&name.as_str()) => contents.makefile = Some(name),
-                _ => {}
+                _ => contents.has_others = true,
             }
         }
         Ok(contents)

@@ -103,6 +103,9 @@ impl Projects {
     /// The same for ready images, and refuses one that is out of date.
     pub fn prepare(&self, run: &Run, log: &mut Vec<String>) -> Result<Arc<[Compilation]>, Failure> {
         let compilations = self.compilations(run, log)?;
+        if run.has_bare_images {
+            return Ok(compilations);
+        }
         for (name, image) in images(run) {
             match (image, self.skipped_build(run)) {
                 (Some(image), _) => self.check(run, &image, &compilations)?,

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, File, FileType};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 pub use blessim_host::{lock, slashed};
 use sha2::{Digest, Sha256};
 use tempfile::TempPath;
-use walkdir::WalkDir;
 
 use crate::error::{At, Error, Result};
 
@@ -64,27 +63,47 @@ pub fn with_unix_line_ends(bytes: &[u8]) -> Vec<u8> {
 
 /// Reads every file under a folder that is whole.
 pub fn read_all(folder: &Path, cap: u64) -> Result<Files> {
-    let (mut files, mut total) = (Files::new(), 0);
-    let within = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_owned();
-    let walk = WalkDir::new(folder).min_depth(1).into_iter();
-    for entry in walk.filter_entry(|entry| !is_partial(entry.file_name())) {
-        let entry = entry?;
-        if entry.file_type().is_dir() {
-            continue;
+    let (mut files, mut total, mut waiting) = (Files::new(), 0, vec![(folder.to_owned(), PathBuf::new())]);
+    while let Some((inner, within)) = waiting.pop() {
+        for entry in fs::read_dir(&inner).at(&inner)? {
+            let entry = entry.at(&inner)?;
+            let (name, path, kind) = (entry.file_name(), entry.path(), entry.file_type().at(&inner)?);
+            if is_partial(&name) {
+                continue;
+            } else if kind.is_dir() {
+                waiting.push((path, within.join(name)));
+                continue;
+            }
+            // Reading a pipe or a device might never end.
+            if !kind.is_file() && !fs::metadata(&path).at(&path)?.is_file() {
+                return Err(Error::at(&path, "not an ordinary file"));
+            }
+            let bytes = read_up_to(&path, (cap - total).saturating_add(1)).at(&path)?;
+            total += bytes.len() as u64;
+            if total > cap {
+                return Err(Error::at(folder, format!("holds more than the {cap} bytes of max_output")));
+            }
+            files.insert(within.join(name), bytes.into());
         }
-        let path = entry.path();
-        // Reading a pipe or a device might never end.
-        let metadata = fs::metadata(path).at(path)?;
-        if !metadata.is_file() {
-            return Err(Error::at(path, "not an ordinary file"));
-        }
-        total += metadata.len();
-        if total > cap {
-            return Err(Error::at(folder, format!("holds more than the {cap} bytes of max_output")));
-        }
-        files.insert(within(path), fs::read(path).at(path)?.into());
     }
     Ok(files)
+}
+
+fn read_up_to(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    // Most outputs fit, and asking for the size first would take longer.
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path)?.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Puts a new file in the place of an ordinary one or of none, unless that has the same contents.
+pub fn renew(path: &Path, bytes: &[u8]) -> Result<()> {
+    match optional(read_up_to(path, bytes.len() as u64 + 1)) {
+        Ok(Some(old)) if old == bytes => return Ok(()),
+        Ok(None) => {}
+        _ => remove(path)?,
+    }
+    File::create_new(path).and_then(|mut file| file.write_all(bytes)).at(path)
 }
 
 /// Deletes a file, a link or a whole folder, if it is there.
@@ -96,13 +115,19 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Makes `folder` a real and empty folder. A link in its place is removed, not followed.
-pub fn empty_folder(folder: &Path) -> Result<()> {
-    if fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir()) {
-        return fs::read_dir(folder).at(folder)?.try_for_each(|entry| remove(&entry.at(folder)?.path()));
+/// Makes `folder` a real folder that holds only what `is_kept`. A link in its place is removed, not followed.
+pub fn empty_folder(folder: &Path, is_kept: impl Fn(&Path, FileType) -> bool) -> Result<()> {
+    if !fs::symlink_metadata(folder).is_ok_and(|metadata| metadata.is_dir()) {
+        remove(folder)?;
+        return fs::create_dir(folder).at(folder);
     }
-    remove(folder)?;
-    fs::create_dir(folder).at(folder)
+    for entry in fs::read_dir(folder).at(folder)? {
+        let (path, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?))).at(folder)?;
+        if !is_kept(&path, kind) {
+            remove(&path)?;
+        }
+    }
+    Ok(())
 }
 
 /// Creates a folder under `base`, and refuses a way there that could lead anywhere else.

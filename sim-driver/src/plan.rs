@@ -49,6 +49,8 @@ pub struct Run {
     pub board: Option<Board>,
     pub firmware: Firmware,
     pub build: Option<BuildCommand>,
+    /// Whether its images are known to have no debug files, so that none need be looked for.
+    pub has_bare_images: bool,
     /// Whether its sources are built without `--debug`.
     pub is_release: bool,
     pub cflags: Vec<String>,
@@ -287,6 +289,7 @@ impl Planner<'_> {
         let (flags, model) = blessim_console::parse_flags(family, &args, &self.folder).at(&self.folder)?;
         let out = self.folder.join("out");
         let run_for = setting!(run_for).map(|time| time.0);
+        let (firmware, build) = (self.firmware(&layers)?, self.build(&layers)?);
         let run = Run {
             config: config.map(String::from),
             folder: self.folder.clone(),
@@ -296,8 +299,9 @@ impl Planner<'_> {
             family,
             model,
             board,
-            firmware: self.firmware(&layers)?,
-            build: self.build(&layers)?,
+            has_bare_images: build.is_none() && self.has_bare_images(&firmware),
+            firmware,
+            build,
             is_release: setting!(release).unwrap_or(false),
             cflags: self.list(config, |(settings, base)| Some(rebase_flags(settings.cflags.as_ref()?, base))),
             overlay: Overlay::default(),
@@ -410,6 +414,14 @@ impl Planner<'_> {
         } else {
             Firmware::Sources { paths, unordered }
         })
+    }
+
+    /// The debug files of an `.ihx` would be beside it.
+    fn has_bare_images(&self, firmware: &Firmware) -> bool {
+        let Contents { images, has_others, makefile, .. } = self.contents;
+        let is_own = |image: &String| images.contains(image) && extension(image) == "ihx";
+        let are_own = matches!(firmware, Firmware::Images(named) if !named.is_empty() && named.iter().all(is_own));
+        are_own && !has_others && makefile.is_none()
     }
 
     /// The way from the test's folder to a file that a setting names.

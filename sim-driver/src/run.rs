@@ -6,8 +6,7 @@ pub mod make;
 mod outside;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,6 +27,9 @@ use crate::plan::{Firmware, Run};
 use crate::process;
 use crate::result::{Block, Failure};
 use crate::suite::Suite;
+
+/// The output that holds what a simulator prints.
+const STDOUT: &str = "stdout";
 
 /// What all runs share.
 pub struct Context {
@@ -122,6 +124,8 @@ pub struct Launch<'a> {
 struct Printed {
     stdout: Vec<u8>,
     stderr: Vec<u8>,
+    /// Whether it may have written files too.
+    has_used_out: bool,
 }
 
 impl<'a> Launch<'a> {
@@ -211,9 +215,16 @@ impl<'a> Launch<'a> {
 }
 
 /// Empties `out`, and gives each run that has a subfolder of it that subfolder.
+///
+/// Making a file takes as long as a small test. So the last `stdout` of our own simulator stays, as it may still be right.
 pub fn prepare(out: &Path, runs: &[Run]) -> Result<()> {
-    files::empty_folder(out)?;
-    runs.iter().filter(|run| run.out != out).try_for_each(|run| fs::create_dir(&run.out).at(&run.out))
+    let keeps_stdout = !runs.iter().any(Run::is_outside);
+    let is_kept = |path: &Path, kind: FileType| {
+        let is_stdout = |run: &Run| keeps_stdout && kind.is_file() && path == run.out.join(STDOUT);
+        runs.iter().any(|run| kind.is_dir() && path == run.out || is_stdout(run))
+    };
+    let subfolders = runs.iter().map(|run| &*run.out).filter(|&folder| folder != out);
+    [out].into_iter().chain(subfolders).try_for_each(|folder| files::empty_folder(folder, is_kept))
 }
 
 /// Carries out one of a test's runs.
@@ -228,12 +239,17 @@ pub fn run(context: &Context, run: &Run, all: &[Run], observed: &mut Observed) -
     if out != &run.out {
         gather(out, run, all)?;
     }
+    if printed.is_err() && !run.is_outside() {
+        files::remove(&run.out.join(STDOUT))?;
+    }
     let printed = printed?;
     let is_cut = observed.failures.iter().any(|failure| matches!(failure, Failure::OutputCap(_)));
-    let mut outputs =
-        if is_cut { Files::new() } else { files::read_all(&run.out, run.max_output.saturating_add(observed.printed))? };
-    if let Some(Printed { stdout, stderr }) = printed {
-        for (name, bytes) in [("stdout", stdout), ("stderr", stderr)] {
+    let mut outputs = match !is_cut && printed.as_ref().is_none_or(|printed| printed.has_used_out) {
+        true => files::read_all(&run.out, run.max_output.saturating_add(observed.printed))?,
+        false => Files::new(),
+    };
+    if let Some(Printed { stdout, stderr, .. }) = printed {
+        for (name, bytes) in [(STDOUT, stdout), ("stderr", stderr)] {
             if name == "stderr" && bytes.is_empty() {
                 continue;
             }
@@ -241,7 +257,7 @@ pub fn run(context: &Context, run: &Run, all: &[Run], observed: &mut Observed) -
             if outputs.keys().any(|file| file.starts_with(name)) {
                 return Err(Error::at(&path, "the test wrote this file, whose name is taken by what it prints").into());
             }
-            File::create_new(&path).and_then(|mut file| file.write_all(&bytes)).at(&path)?;
+            files::renew(&path, &bytes)?;
             outputs.insert(name.into(), bytes.into());
         }
     }

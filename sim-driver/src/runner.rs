@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use blessim_core::backend::Factory;
@@ -22,7 +23,7 @@ use crate::select::{self, Selection};
 use crate::suite::Suite;
 use crate::{Families, baseline};
 
-/// How long the wait for a result lasts between two looks for Ctrl-C.
+/// The time between two looks for Ctrl-C and for the results of tests that have passed.
 const GLANCE: Duration = Duration::from_millis(50);
 
 /// Says whether all went well. `after_builds` is called when the projects' own builds have run, and no test has.
@@ -64,15 +65,23 @@ pub fn run(
     let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
     let (mut ran, mut unmatched) = (Vec::new(), selection.blocks().collect::<Vec<_>>());
     let interrupted = catch_interrupt(args);
+    let main = thread::current();
     pool.in_place_scope(|scope| {
         let (next, tests, driver) = (&next, &tests, &driver);
         scope.spawn_broadcast(move |_, _| {
             while let at = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(test) = tests.get(at)
             {
-                _ = sender.send((at, driver.run(test, &Request::default())));
+                let judged = driver.run(test, &Request::default());
+                // Waking a thread takes a good part of the time of a small test.
+                let is_urgent = !judged.as_ref().is_ok_and(Judged::has_passed);
+                _ = sender.send((at, judged));
                 bar.inc(1);
+                if is_urgent {
+                    main.unpark();
+                }
             }
+            main.unpark();
         });
         let mut early = BTreeMap::<_, Result<Judged>>::new();
         let mut take_in_order = || {
@@ -81,8 +90,8 @@ pub fn run(
                     match early.remove(&at) {
                         Some(judged) => break judged?,
                         None if interrupted.load(Ordering::Relaxed) => return Ok(()),
-                        None => match receiver.recv_timeout(GLANCE) {
-                            Err(mpsc::RecvTimeoutError::Timeout) => {}
+                        None => match receiver.try_recv() {
+                            Err(mpsc::TryRecvError::Empty) => thread::park_timeout(GLANCE),
                             received => early.extend([received.at(&test.folder)?]),
                         },
                     }

@@ -113,8 +113,16 @@ impl Spelling {
 
 impl Load {
     pub fn read(files: &Files, name: &Path) -> Result<Self> {
-        let spelling = Spelling::find(files, name).unwrap_or_else(|| Spelling::plain(name));
-        let firmware = Firmware::read(&files.readable(&spelling.path)?, files.name(&spelling.path))?;
+        let (spelling, path) = match files.readable(name) {
+            // A test has thereby found a file of just this name.
+            Ok(path) if files.is_confined() => (Spelling::plain(name), path),
+            _ => {
+                let spelling = Spelling::find(files, name).unwrap_or_else(|| Spelling::plain(name));
+                let path = files.readable(&spelling.path)?;
+                (spelling, path)
+            }
+        };
+        let firmware = Firmware::read(&path, files.name(&spelling.path))?;
         Ok(Self { spelling, firmware })
     }
 

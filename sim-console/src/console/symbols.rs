@@ -1,6 +1,7 @@
 //! Names: the script's, the simulator's, the chip's and the image's, which hide each other in that order.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use blessim_core::{Cell, Machine, Names};
 use blessim_debug::Target;
@@ -33,8 +34,8 @@ type ByName = IndexMap<Name, Symbol, FxBuildHasher>;
 #[derive(Clone)]
 pub struct Symbols {
     by_name: ByName,
-    /// The address of each of those and its position there, in order.
-    by_address: Vec<(u32, u32)>,
+    /// The address of each of those and its position there, in order. Most sessions never need it.
+    by_address: OnceCell<Vec<(u32, u32)>>,
     areas: Vec<Memory>,
     /// Whether the image's names are shown as labels. They can be used either way.
     pub shows_image_names: bool,
@@ -50,17 +51,17 @@ impl Symbols {
         for (name, place) in names {
             insert_last(&mut by_name, name.into(), Symbol { place, kind: Kind::Chip });
         }
-        Self { by_address: by_address(&by_name), by_name, areas, shows_image_names }
+        Self { by_address: OnceCell::new(), by_name, areas, shows_image_names }
     }
 
     pub fn define(&mut self, name: Name, place: Place, kind: Kind) {
         insert_last(&mut self.by_name, name, Symbol { place, kind });
-        self.by_address = by_address(&self.by_name);
+        self.by_address.take();
     }
 
     pub fn remove(&mut self, name: &str) {
         self.by_name.shift_remove(name);
-        self.by_address = by_address(&self.by_name);
+        self.by_address.take();
     }
 
     /// A name of the script's, the simulator's or the chip's.
@@ -96,7 +97,8 @@ impl Symbols {
 
     /// The names that the script and the chip give to a cell and its bits.
     pub fn at(&self, place: Place) -> impl Iterator<Item = (&str, Symbol)> {
-        let from = &self.by_address[self.by_address.partition_point(|&(address, _)| address < place.address)..];
+        let by_address = self.by_address.get_or_init(|| by_address(&self.by_name));
+        let from = &by_address[by_address.partition_point(|&(address, _)| address < place.address)..];
         let here = from.iter().take_while(move |&&(address, _)| address == place.address);
         let named = here.filter_map(|&(_, position)| self.by_name.get_index(position as usize));
         named.filter(move |(_, it)| it.place.memory.store == place.memory.store).map(|(name, it)| (&**name, *it))

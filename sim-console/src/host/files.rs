@@ -1,5 +1,6 @@
 //! The files that a script names.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
@@ -16,11 +17,23 @@ pub struct Files {
     folder: PathBuf,
     /// The folder that `out/` stands for, if nothing else may be written.
     out: Option<PathBuf>,
+    /// A file there that is deleted before any path first leads there.
+    leftover: Option<&'static str>,
+    has_used_out: Cell<bool>,
 }
 
 impl Files {
     pub fn confined(folder: PathBuf, out: PathBuf) -> Self {
-        Self { folder, out: Some(out) }
+        Self { folder, out: Some(out), ..Self::default() }
+    }
+
+    pub fn with_leftover(self, leftover: Option<&'static str>) -> Self {
+        Self { leftover, ..self }
+    }
+
+    /// Whether any path has led into `out/`.
+    pub fn has_used_out(&self) -> bool {
+        self.has_used_out.get()
     }
 
     pub fn is_confined(&self) -> bool {
@@ -37,8 +50,16 @@ impl Files {
         let exact = || self.folder.join(path);
         match &self.out {
             _ if self.is_null(path) => NULL_DEVICE.into(),
-            Some(out) if let Some(rest) = inside_out(path) => out.join(rest),
-            Some(_) if !path.has_root() => path.to_str().and_then(|it| find_in(&self.folder, it)).unwrap_or_else(exact),
+            Some(out) if let Some(rest) = inside_out(path) => {
+                let is_first = !self.has_used_out.replace(true);
+                if let Some(leftover) = self.leftover.filter(|_| is_first) {
+                    _ = fs::remove_file(out.join(leftover));
+                }
+                out.join(rest)
+            }
+            Some(_) if !path.has_root() && !path.as_os_str().is_empty() => {
+                path.to_str().and_then(|it| find_in(&self.folder, it)).unwrap_or_else(exact)
+            }
             _ => exact(),
         }
     }
@@ -82,9 +103,9 @@ impl Files {
         Ok(bytes)
     }
 
-    /// The names of the files in a folder, in order, but for hidden ones. A folder that does not exist has none.
+    /// The names of the files in a folder of exactly this name, in order, but for hidden ones. It need not exist.
     pub fn list(&self, folder: &Path) -> Result<Vec<String>> {
-        let real = self.resolve(folder);
+        let real = self.folder.join(folder);
         if !real.is_dir() {
             return Ok(Vec::new());
         }

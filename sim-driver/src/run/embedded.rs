@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use blessim_console::{AnalysisOptions, Captured, Embedding, Ending};
 
-use super::{Context, Launch, Observed, Printed, findings};
+use super::{Context, Launch, Observed, Printed, STDOUT, findings};
 use crate::error::Error;
 use crate::process::quote;
 use crate::result::{Block, Failure, Verdict};
@@ -23,6 +23,7 @@ pub fn embedding(context: &Context, launch: &Launch) -> Embedding {
         cases: run.blocks.clone(),
         folder: run.folder.clone(),
         out: launch.out.into(),
+        leftover: (!run.is_outside()).then_some(STDOUT),
         output_cap: run.max_output,
         run_for: run.run_for,
         ending: run.ending.clone(),
@@ -34,7 +35,7 @@ pub fn embedding(context: &Context, launch: &Launch) -> Embedding {
         analysis: AnalysisOptions {
             sources: launch.sources.iter().map(|source| run.folder.join(source)).collect(),
             compilations: launch.compilations.clone(),
-            debug_files: Some(context.debug_files.clone()),
+            debug_files: (!run.has_bare_images).then(|| context.debug_files.clone()),
             coverage: context.options.wanted.coverage,
             profile: context.options.wanted.profile,
             ..AnalysisOptions::default()
@@ -92,5 +93,5 @@ pub(super) fn simulate(context: &Context, launch: &Launch, observed: &mut Observ
         follows_failure |= verdict == Verdict::Failed;
         observed.blocks.push(Block { name: block.name, verdict, failures, excuse: None });
     }
-    Printed { stdout: stdout.take(), stderr: stderr.take() }
+    Printed { stdout: stdout.take(), stderr: stderr.take(), has_used_out: outcome.has_used_out }
 }

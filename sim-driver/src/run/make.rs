@@ -113,7 +113,7 @@ fn make(context: &Context, run: &Run) -> Result<(End, String, Vec<Entry>)> {
 /// Runs a test to find its images: the name and the recipe of each that it builds, and the paths of the ready ones.
 pub fn images(context: &Context, run: &Run) -> Result<(BTreeMap<String, Recipe>, Vec<String>)> {
     let _lock = files::lock(&run.folder);
-    files::empty_folder(&run.folder.join("out"))?;
+    files::empty_folder(&run.folder.join("out"), |_, _| false)?;
     let (.., entries) = make(context, run)?;
     let targets = entries.iter().filter_map(|entry| entry.built.as_ref());
     let recipes = targets.map(|it| (it.name.clone(), recipe(run, &it.sources, &it.flags))).collect();

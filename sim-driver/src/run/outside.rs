@@ -40,7 +40,7 @@ pub(super) fn simulate(words: &[String], launch: &Launch, observed: &mut Observe
         End::TimedOut => observed.failures.push(Failure::Timeout(run.timeout, None)),
         End::OverCap => observed.failures.push(Failure::OutputCap(run.max_output)),
     }
-    Ok(Printed { stdout: without_ucsim_chatter(finished.stdout), stderr: finished.stderr })
+    Ok(Printed { stdout: without_ucsim_chatter(finished.stdout), stderr: finished.stderr, has_used_out: true })
 }
 
 /// Drops µCsim's banner, its lines about the host's time, and the CRs that it adds to each line on Windows.
