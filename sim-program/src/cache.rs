@@ -8,15 +8,44 @@ use std::time::SystemTime;
 
 use blessim_host::in_resolved_folder;
 
+use crate::declarations::Preprocessed;
 use crate::format::Loaded;
 use crate::known::{Known, LazyReader, open};
+use crate::toolchain::Toolchain;
 
 /// How many images are remembered. What is known of 60 KB of code takes about 10 MB.
 const IMAGES: usize = 4;
 
 /// The debug information of the images that were loaded last. A clone is the same cache, and threads may share it.
 #[derive(Clone, Default)]
-pub struct Cache(Arc<Mutex<VecDeque<Entry>>>);
+pub struct Cache {
+    entries: Arc<Mutex<VecDeque<Entry>>>,
+    parsed: ParsedTexts,
+}
+
+/// The C that was parsed last. The mutants of a firmware are other images with the same declarations.
+#[derive(Clone, Default)]
+pub(crate) struct ParsedTexts(Arc<Mutex<VecDeque<Parsed>>>);
+
+struct Parsed {
+    texts: Vec<String>,
+    toolchain: &'static dyn Toolchain,
+    modules: Arc<[Preprocessed]>,
+}
+
+impl ParsedTexts {
+    /// The modules in some texts of [`section`](crate::declarations::section)s.
+    pub fn get(&self, texts: Vec<String>, toolchain: &'static dyn Toolchain) -> Arc<[Preprocessed]> {
+        let mut all = self.0.lock().expect("nothing panics under the lock");
+        if let Some(parsed) = all.iter().find(|it| std::ptr::eq(it.toolchain, toolchain) && it.texts == texts) {
+            return parsed.modules.clone();
+        }
+        let modules: Arc<[_]> = texts.iter().flat_map(|text| Preprocessed::modules(text)).collect();
+        all.push_front(Parsed { texts, toolchain, modules: modules.clone() });
+        all.truncate(IMAGES);
+        modules
+    }
+}
 
 struct Entry {
     path: PathBuf,
@@ -37,11 +66,12 @@ impl Cache {
                 && std::ptr::eq(entry.loaded.model, loaded.model)
                 && images.is_some_and(|(old, new)| old.has_records_of(new))
         };
-        let mut entries = self.0.lock().expect("nothing panics under the lock");
+        let mut entries = self.entries.lock().expect("nothing panics under the lock");
         let found = entries.iter().position(is_same).and_then(|position| entries.remove(position));
         let entry = found.unwrap_or_else(|| {
             // The path as it was written may lead through a folder that does not last.
-            let shared = (open(Loaded { path: path.clone(), ..loaded.clone() }), Arc::default());
+            let reader = open(Loaded { path: path.clone(), ..loaded.clone() });
+            let shared = (reader, Arc::new(Known { parsed: self.parsed.clone(), ..Known::default() }));
             Entry { path, date, loaded: loaded.clone(), shared }
         });
         let shared = entry.shared.clone();

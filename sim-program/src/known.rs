@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use crate::cache::ParsedTexts;
 use crate::declarations::Preprocessed;
 use crate::format::{Code, Format, Loaded, Reader};
 use crate::index::Index;
@@ -35,6 +36,8 @@ pub(crate) struct Known {
     pub bare_index: OnceLock<Index>,
     pub index: OnceLock<Index>,
     pub lines: [OnceLock<Lines>; 2],
-    pub modules: OnceLock<Vec<Preprocessed>>,
+    pub modules: OnceLock<Arc<[Preprocessed]>>,
+    /// Where those may have been parsed for another image.
+    pub parsed: ParsedTexts,
     pub static_locals: OnceLock<HashSet<[String; 3]>>,
 }

@@ -91,7 +91,7 @@ impl Program {
 
     /// A program that has declarations, from [`declarations::section`]s, and no image yet.
     pub fn of_sections(text: &str, model: &'static Model) -> Self {
-        let known = Known { modules: Preprocessed::modules(text).into(), ..Known::default() };
+        let known = Known { modules: Arc::<[_]>::from(Preprocessed::modules(text)).into(), ..Known::default() };
         Self { known: known.into(), ..Self::new(model) }
     }
 
@@ -200,7 +200,7 @@ impl Program {
     }
 
     fn c(&self) -> Declarations<'_> {
-        let read = || self.readers().flat_map(|reader| Preprocessed::modules(&reader.preprocessed())).collect();
+        let read = || self.known.parsed.get(self.readers().map(Reader::preprocessed).collect(), self.toolchain());
         Declarations {
             headers: &self.headers,
             modules: self.known.modules.get_or_init(read),

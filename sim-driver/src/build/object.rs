@@ -14,6 +14,8 @@ use crate::files::{self, slashed};
 
 /// The extensions of an object file and of the files that the linker reads beside it: its listing and its debug records.
 pub const PARTS: [&str; 3] = ["rel", "lst", "adb"];
+/// The `.map` cuts a name of this length short.
+pub const LONG_NAME: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
@@ -50,6 +52,8 @@ pub struct Module {
     pub needed: BTreeSet<String>,
     /// The name of each area, and whether the module puts anything in it.
     pub areas: Vec<(String, bool)>,
+    /// The positions among those of the areas that hold a global whose name the `.map` has whole.
+    areas_with_globals: BTreeSet<usize>,
 }
 
 /// The modules in an object file, or in an archive of them.
@@ -61,7 +65,11 @@ pub fn modules(bytes: &[u8]) -> Vec<Module> {
         match (&line.split_whitespace().collect::<Vec<_>>()[..], modules.last_mut()) {
             (["H", _, "areas", ..], _) => modules.push(Module::default()),
             (["M", name], Some(module)) => module.name = (*name).into(),
-            (["S", name, value], Some(module)) if value.starts_with("Def") => _ = module.defined.insert((*name).into()),
+            (["S", name, value], Some(module)) if value.starts_with("Def") => {
+                module.defined.insert((*name).into());
+                let is_plain = name.len() < LONG_NAME && !name.contains('$');
+                module.areas_with_globals.extend(module.areas.len().checked_sub(1).filter(|_| is_plain));
+            }
             (["S", name, value], Some(module)) if value.starts_with("Ref") => _ = module.needed.insert((*name).into()),
             (["A", name, "size", size, ..], Some(module)) => module.areas.push(((*name).into(), *size != "0")),
             _ => {}
@@ -77,6 +85,12 @@ pub fn stem_of(source: &str) -> String {
 }
 
 impl Module {
+    /// Whether the addresses of its globals tell where all of it has been put.
+    pub fn is_placed_by_symbols(&self) -> bool {
+        let needs_place = |(name, is_filled): &(String, bool)| *is_filled && !name.starts_with("REG_BANK");
+        self.areas.iter().enumerate().all(|(at, area)| !needs_place(area) || self.areas_with_globals.contains(&at))
+    }
+
     /// Whether it puts anything in an area, if it declares the area.
     pub fn fills(&self, area: &str) -> Option<bool> {
         self.areas.iter().find(|(name, _)| name == area).map(|&(_, is_filled)| is_filled)

@@ -10,6 +10,7 @@ use blessim_program::sdcc::EXTENSIONS;
 use regex::bytes::Regex;
 
 use super::line_symbols::{self, pattern};
+use super::object::LONG_NAME;
 use super::record::Products;
 use crate::error::{At, Result};
 use crate::files::extension;
@@ -63,7 +64,7 @@ fn squeezed(line: &str) -> String {
 fn is_long_symbol(line: &str) -> bool {
     line.strip_prefix("DEF ")
         .and_then(|rest| rest.split(' ').next())
-        .is_some_and(|name| name.len() >= 32 && !name.contains('$'))
+        .is_some_and(|name| name.len() >= LONG_NAME && !name.contains('$'))
 }
 
 /// Areas, symbols and the names of the object files. Of the debug labels, which show that the `.cdb`

@@ -1,10 +1,11 @@
 //! A link that has been made once, by the driver or by a project's own build, and is made again with other objects.
 //!
-//! It follows the `.lk` file that SDCC left. All objects are copied, as the linker writes beside them.
+//! It follows the `.lk` file that SDCC left. Each link has its own folder of objects, as the linker writes beside them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use blessim_host::slashed;
 use blessim_program::declarations;
@@ -41,6 +42,8 @@ pub struct Relinker<'a> {
     may_use_simif: bool,
     /// Where the driver's own link was made. It holds a library that the script names.
     _scratch: Option<TempDir>,
+    /// A folder with the files of `objects`, which the links share.
+    stock: OnceLock<Result<TempDir>>,
 }
 
 /// An image that is deleted when it is dropped.
@@ -88,7 +91,18 @@ impl<'a> Relinker<'a> {
             objects.push(Object::new(&stem, Origin::Ready, [object, listing, records]));
         }
         let (recipe, options, is_elf) = (recipe.clone(), script.options()?, script.is_for_elf());
-        Ok(Self { builder, recipe, options, is_elf, objects, beside, is_debug, may_use_simif: true, _scratch: None })
+        Ok(Self {
+            builder,
+            recipe,
+            options,
+            is_elf,
+            objects,
+            beside,
+            is_debug,
+            may_use_simif: true,
+            _scratch: None,
+            stock: OnceLock::new(),
+        })
     }
 
     /// Whether an object has the code of the one of some number. With `by_size`, only the sizes of its areas count.
@@ -111,10 +125,15 @@ impl<'a> Relinker<'a> {
         let mut script = format!("{}-j\n{format} {}\n", self.options, tools.path(&image));
         let mut tagger = Tagger::after(TAGGED);
         for (number, own) in self.objects.iter().enumerate() {
-            let other = replaced.iter().find(|it| it.0 == number).map(|it| in_place_of(own, it.1, &mut tagger));
-            let other = other.transpose()?;
-            for (kind, bytes) in PARTS.iter().zip(&other.as_ref().unwrap_or(own).parts) {
-                tools.write(&format!("{}.{kind}", own.stem), bytes)?;
+            match replaced.iter().find(|it| it.0 == number) {
+                Some((_, other)) => write_parts(&in_place_of(own, other, &mut tagger)?, &linked)?,
+                None => {
+                    // The linker spends half of its time on putting addresses into the listings that it finds.
+                    let is_left_out = !self.is_debug && own.module.is_placed_by_symbols();
+                    for (kind, name) in PARTS.map(|kind| (kind, format!("{}.{kind}", own.stem))) {
+                        self.provide(&name, if is_left_out && kind == "lst" { scratch.path() } else { &linked })?;
+                    }
+                }
             }
             script += &tools.path(&format!("{}.rel\n", own.stem));
         }
@@ -140,16 +159,37 @@ impl<'a> Relinker<'a> {
         };
         Ok(Relinked { built, bytes: products.remove(&image).unwrap_or_default() })
     }
+
+    /// Puts a file of one of its own objects into a folder.
+    fn provide(&self, name: &str, folder: &Path) -> Result<()> {
+        let stock = self.stock.get_or_init(|| {
+            let stock = self.builder.cache.suite.scratch()?;
+            self.objects.iter().try_for_each(|object| write_parts(object, stock.path())).map(|()| stock)
+        });
+        let (from, to) = (stock.as_ref().map_err(Clone::clone)?.path().join(name), folder.join(name));
+        fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)).at(name)
+    }
 }
 
-/// Moves the listing that the linker has written for an object, if any. It is long, and is not worth trimming.
+fn write_parts(object: &Object, folder: &Path) -> Result<()> {
+    let paths = PARTS.map(|kind| folder.join(format!("{}.{kind}", object.stem)));
+    paths.iter().zip(&object.parts).try_for_each(|(path, bytes)| fs::write(path, bytes).at(path))
+}
+
+/// Moves the listing that the linker has written for an object, or else the files that stand for it. They are long, and
+/// are not worth trimming.
 fn keep_listing(linked: &Path, stem: &str, folder: &Path) -> Result<()> {
-    let name = format!("{stem}.rst");
-    if stem.starts_with(GENERATED) || !linked.join(&name).exists() {
+    if stem.starts_with(GENERATED) {
         return Ok(());
     }
-    fs::rename(linked.join(&name), folder.join(&name)).at(&name)?;
-    UNPLACED.iter().try_for_each(|kind| files::remove(&linked.join(format!("{stem}.{kind}"))))
+    let keep = |kind: &str| {
+        let name = format!("{stem}.{kind}");
+        files::optional(fs::rename(linked.join(&name), folder.join(&name))).at(&name)
+    };
+    match keep("rst")? {
+        Some(()) => UNPLACED.iter().try_for_each(|kind| files::remove(&linked.join(format!("{stem}.{kind}")))),
+        None => UNPLACED.iter().try_for_each(|kind| keep(kind).map(drop)),
+    }
 }
 
 /// An object with the names that another has in its link.

@@ -14,7 +14,7 @@ mod tokens;
 mod typing;
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use self::arithmetic::Number;
 pub use self::body::Body;
@@ -78,7 +78,12 @@ pub(crate) struct Preprocessed {
     as_built: bool,
     macros: OnceLock<Macros>,
     unit: OnceLock<Unit>,
+    /// By function, as far as they have been asked for.
+    locals: Mutex<HashMap<String, Locals>>,
 }
+
+/// The types of a function's parameters and locals, and the structs that only these declare.
+type Locals = (HashMap<String, Type>, Vec<Arc<Record>>);
 
 impl Preprocessed {
     pub fn header(text: String, as_built: bool) -> Self {
@@ -169,13 +174,18 @@ impl<'a> Declarations<'a> {
         })
     }
 
-    /// The types of a function's parameters and locals, and the structs that only these declare. A name that its
-    /// blocks give several types has none.
-    fn locals_of(self, function: &str, module: &str) -> (HashMap<String, Type>, Vec<Arc<Record>>) {
-        let outer = self.modules.iter().find(|text| text.module == module).map(|text| text.unit(self.toolchain));
-        let definition = outer.and_then(|unit| Some((unit, unit.declarations.get(function)?)));
-        let Some((outer, Declaration { ty: Type::Function(signature), body: Some(body), .. })) = definition else {
-            return Default::default();
+    /// A name that the blocks of the function give several types has none.
+    fn locals_of(self, function: &str, module: &str) -> Locals {
+        let Some(text) = self.modules.iter().find(|text| text.module == module) else { return Locals::default() };
+        let outer = text.unit(self.toolchain);
+        let mut known = text.locals.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(function.into()).or_insert_with(|| self.read_locals(function, outer)).clone()
+    }
+
+    fn read_locals(self, function: &str, outer: &Unit) -> Locals {
+        let definition = outer.declarations.get(function);
+        let Some(Declaration { ty: Type::Function(signature), body: Some(body), .. }) = definition else {
+            return Locals::default();
         };
         let parameters = signature.parameters.iter().flatten();
         let mut all: Vec<_> = parameters.filter_map(|it| Some((it.name.clone()?, it.ty.clone()))).collect();
