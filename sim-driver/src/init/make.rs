@@ -63,9 +63,18 @@ pub fn guess(project: &Project, folder: &Path) -> Option<Guesses> {
         missing_tool: missing("sdcc"),
         image: Some(Guess::new(project.shown(image), "what make links")),
         compiled: compilations.iter().filter_map(|it| it.source()).collect(),
-        clues: flags.chain([project.clue(&makefile)]).collect(),
+        clues: flags.chain(with_included(makefile, folder).iter().map(|file| project.clue(file))).collect(),
         ..Guesses::default()
     })
+}
+
+/// A makefile, and those that it includes by a plain path. Make runs in `folder`.
+fn with_included(makefile: PathBuf, folder: &Path) -> Vec<PathBuf> {
+    let text = super::project::text(&makefile);
+    let names = text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
+    let included =
+        names.flat_map(str::split_whitespace).filter_map(|name| blessim_host::real_path(folder.join(name)).ok());
+    [makefile].into_iter().chain(included).collect()
 }
 
 /// The images that SDCC would link.
