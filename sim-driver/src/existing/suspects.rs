@@ -3,9 +3,9 @@
 //! A build knows what it reads. Under `--frozen` it does not run, so whatever it could read counts.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use blessim_core::image::read_text;
 use blessim_host::real_path;
 use blessim_program::Module;
 use blessim_program::project::{Tree, root_around};
@@ -81,19 +81,20 @@ fn project_files(suite: &Suite, build: &BuildCommand, image: &Path, mut folders:
 /// The sources among a project's files that may be of modules which are not `known`.
 fn unknown_sources<'a>(project: &'a BTreeSet<PathBuf>, known: &[Module]) -> Vec<&'a PathBuf> {
     let stem = |file: &PathBuf| file.file_prefix().unwrap_or_default().to_string_lossy().into_owned();
-    let compiled: BTreeSet<_> = project.iter().filter(|file| extension(file) == "c").map(stem).collect();
-    let found: BTreeSet<_> = known.iter().filter_map(|module| module.files.first()).map(stem).collect();
+    // An object need not have the name of its source.
+    let listings = known.iter().filter(|module| has_listing(module)).filter_map(|module| module.products.first());
+    let found: BTreeSet<_> = known.iter().filter_map(|it| it.files.first()).chain(listings).map(stem).collect();
     let map = known.iter().flat_map(|module| &module.products).find(|product| extension(product) == "map");
-    let map = String::from_utf8_lossy(&map.and_then(|map| fs::read(map).ok()).unwrap_or_default()).into_owned();
+    let map = map.and_then(|map| read_text(map).ok()).unwrap_or_default();
     let objects = map.split("Libraries Linked").next().unwrap_or_default().split_whitespace();
     let linked: BTreeSet<_> = objects.filter(|word| word.ends_with(".rel")).map(|word| stem(&word.into())).collect();
 
     let is_module = |file: &&PathBuf| match &*extension(file) {
-        "asm" => !compiled.contains(&stem(file)),
+        "asm" => !read_text(file).is_ok_and(|text| text.contains("File Created by SDCC")),
         _ => is_source(file) && !is_header(file),
     };
     let is_unknown = |file: &&PathBuf| known.is_empty() || linked.contains(&stem(file)) && !found.contains(&stem(file));
-    project.iter().filter(is_module).filter(is_unknown).collect()
+    project.iter().filter(is_unknown).filter(is_module).collect()
 }
 
 fn is_header(path: &Path) -> bool {

@@ -96,7 +96,7 @@ fn twins_built_by_the_projects_make() {
     let Some(suite) = project("mcu = 'stm8'\nbuild = 'make'\nimage = 'build/fw.hex'") else { return };
     let link = "build/fw.hex: build/main.rel build/heat.rel\n\tsdcc -mstm8 $^ -o build/fw.ihx\n\tcp build/fw.ihx $@\n";
     let compile =
-        "build/%.rel: src/%.c\n\tmkdir -p build\n\tsdcc -m stm8 -l stm8 -L lib -D NOTHING= -MMD --Werror -c $< -o $@\n";
+        "build/%.rel: src/%.c\n\tmkdir -p build\n\tsdcc -mstm8 -l stm8 -L lib -D NOTHING= -MMD --Werror -c $< -o $@\n";
     suite.put("Makefile", format!("{link}{compile}"));
     check_twins(&suite);
 
@@ -224,10 +224,10 @@ fn a_breakpoint_on_a_deleted_statement_catches_nothing() {
 
 #[test]
 fn a_command_that_the_change_breaks_catches_nothing() {
-    let source = "char seen;\nvoid f(char n)\n{\n    seen = n;\n    if (n)\n        seen = 3 / n;\n}\n";
-    let Some(suite) = on("s51", source, "call f(0)\nprint _divschar != 0\n") else { return };
+    let source = "char seen;\nvoid f(char n)\n{\n    seen = n;\n    if (n)\n        seen = 300 / (int)n;\n}\n";
+    let Some(suite) = on("s51", source, "call f(0)\nprint &_divsint != 0\n") else { return };
     suite.check("test --bless", 0, "1 blessed");
-    suite.check("mutate --only src/heat.c:5:9", 0, "breaks a script: if (n)  ->  if (0)");
+    suite.check("mutate --only src/heat.c:5:9", 1, "breaks a script: if (n)  ->  if (0)");
 }
 
 #[test]

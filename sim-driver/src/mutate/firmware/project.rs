@@ -20,8 +20,8 @@ use crate::relative::relative;
 use crate::result::Failure;
 use crate::run::Context;
 
-/// The flags that are left out together with their values: they name what the build writes, or the port.
-const LEFT_OUT: [&str; 5] = ["-o", "-MF", "-MT", "-MQ", "-m"];
+/// The flags that are left out together with their values: they name what the build writes.
+const OUTPUTS: [&str; 4] = ["-o", "-MF", "-MT", "-MQ"];
 /// The flags whose values are words of their own, and may look like the names of sources.
 const WITH_VALUES: [&str; 4] = ["--include", "--peep-file", "-D", "-l"];
 
@@ -99,7 +99,7 @@ fn flags_of(command: &Compilation) -> Vec<String> {
     let (mut words, mut flags) = (command.arguments.iter().skip_while(|word| !word.starts_with('-')), Vec::new());
     while let Some(word) = words.next() {
         let writes_files = ["-M", "-Wp-M", "-Wp,-M", "-o", "--dump"].iter().any(|start| word.starts_with(start));
-        if LEFT_OUT.contains(&word.as_str()) {
+        if OUTPUTS.contains(&word.as_str()) {
             words.next();
         } else if WITH_VALUES.contains(&word.as_str()) {
             flags.extend([word].into_iter().chain(words.next()).cloned());
