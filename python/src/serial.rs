@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use blessim_core::{Clocks, Goal};
-use blessim_debug::awaited::AwaitedByte;
+use blessim_core::Clocks;
 use blessim_debug::value::quote;
 use blessim_debug::{Error, Run};
 use pyo3::prelude::*;
@@ -12,8 +11,8 @@ use crate::convert::span;
 use crate::error::Result;
 use crate::handle::Handle;
 
-/// How long the firmware runs on after the bytes that `read_until` waits for.
-const AFTER_BYTES: Clocks = Clocks(1024);
+/// How long the firmware runs between two looks at the line.
+const LISTEN: Clocks = Clocks(1024);
 
 /// The far end of one of the chip's serial lines.
 #[pyclass(frozen, module = "blessim")]
@@ -49,12 +48,10 @@ impl Serial {
                 return Err(Error::failure(format!("{wanted} did not come in time; what came was {came}")).into());
             }
             searched = heard.len();
-            let last_byte = *expected.last().expect("no bytes are found at once");
-            let run = Run::exact(Goal::until(Clocks::NEVER)).until(deadline, &session.debugger.target.machine);
+            let run = Run::polling(LISTEN, deadline.clock(&session.debugger.target.machine));
             drop(session);
             py.check_signals()?;
-            goes_on =
-                self.handle.run(py, run.with(AwaitedByte::new(self.line as u8, last_byte, AFTER_BYTES)))? == "time";
+            goes_on = self.handle.run(py, run)? == "time";
         }
     }
 }

@@ -102,7 +102,7 @@ pub enum Stop {
     Requested,
     /// The firmware exited with this status.
     Exit(u8),
-    /// A cell or a part that is awaited has changed, or an awaited byte was sent.
+    /// A cell or a part that is awaited has changed.
     Change,
     /// The machine's [`crate::monitor::Monitor`] has something to say of the next instruction.
     Monitor,

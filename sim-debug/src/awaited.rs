@@ -1,7 +1,7 @@
 //! Running until something may have changed.
 
 use blessim_core::trace::Trigger;
-use blessim_core::{Cell, Clocks, Direction, Goal, Output, Stop, Time};
+use blessim_core::{Cell, Direction, Goal, Stop, Time};
 
 use crate::hook::{Hook, Stops, Verdict};
 use crate::reason::Reason;
@@ -80,39 +80,5 @@ impl Hook for AwaitedParts {
         if !self.0.is_empty() {
             target.machine.await_parts(&[]);
         }
-    }
-}
-
-/// A hook for one run, which it ends with [`Reason::Goal`] soon after a serial line may have sent a byte.
-///
-/// That is also after any other stop of the machine, as a command may have run the firmware there.
-#[derive(Clone)]
-pub struct AwaitedByte {
-    output: Output,
-    delay: Clocks,
-    end: Clocks,
-}
-
-impl AwaitedByte {
-    /// Waits for `byte` on `line`, and then lets the firmware run on for `delay`.
-    pub fn new(line: u8, byte: u8, delay: Clocks) -> Self {
-        Self { output: Output::Serial { line, byte }, delay, end: Clocks::NEVER }
-    }
-}
-
-impl Hook for AwaitedByte {
-    fn before(&mut self, target: &mut Target, goal: &mut Goal) -> Verdict {
-        target.machine.await_output(Some(self.output));
-        goal.clocks = goal.clocks.min(self.end);
-        (target.machine.counters().clocks >= self.end).then_some(Reason::Goal).into()
-    }
-
-    fn after(&mut self, target: &mut Target, _: &mut Stops) -> Verdict {
-        self.end = self.end.min(target.machine.counters().clocks + self.delay);
-        Verdict::Go
-    }
-
-    fn end(&mut self, target: &mut Target) {
-        target.machine.await_output(None);
     }
 }

@@ -58,6 +58,8 @@ pub struct Run {
     stops: Stops,
     /// What the clocks of its goal stand for.
     deadline: Option<Deadline>,
+    /// See [`Run::polling`].
+    interval: Option<Clocks>,
     /// Hooks that take part in this run alone. They are called after the debugger's.
     own_hooks: Hooks,
     phase: Phase,
@@ -88,6 +90,7 @@ impl Run {
                 cursor: 0,
             },
             deadline: None,
+            interval: None,
             own_hooks: Hooks::default(),
             phase: Phase::Start,
             heard: 0,
@@ -112,6 +115,12 @@ impl Run {
         const LONGEST: Clocks = Clocks(1 << 62);
         let span = if span.clocks(machine) > LONGEST { Span::Clocks(LONGEST) } else { span };
         Self::exact(Goal::OPEN).until(span.after_now(machine), machine)
+    }
+
+    /// A run for one who looks at the firmware's output at an interval. It leaves out the looks that would find nothing:
+    /// it ends with the first interval in which the machine stops or sends something, or else at `end`.
+    pub fn polling(interval: Clocks, end: Clocks) -> Self {
+        Self { interval: Some(interval), ..Self::exact(Goal::until(end)) }
     }
 
     /// Ends it at a deadline, in place of the clocks of its goal.
@@ -243,7 +252,13 @@ impl Run {
             return Some(progress);
         }
         target.traps.apply(&mut target.machine);
-        (self.stops.list, self.stops.before) = (target.machine.run(&goal), before);
+        self.stops.before = before;
+        if let Some(interval) = self.interval.take() {
+            let (stops, end) = run_intervals(&mut target.machine, goal, interval);
+            (self.stops.list, self.stops.goal.clocks) = (stops, whole.clocks.min(end));
+        } else {
+            self.stops.list = target.machine.run(&goal);
+        }
         if let Some(deadline) = self.deadline.filter(|_| self.stops.list.contains(&Stop::FrequencyChanged)) {
             self.stops.goal.clocks = deadline.clock(&target.machine);
         }
@@ -278,6 +293,18 @@ impl Run {
             Some(Stop::Halted) => Some(Progress::Idle(Reason::Halted)),
             Some(_) => Some(Progress::Idle(Reason::Stuck)),
         }
+    }
+}
+
+/// Runs one interval after another until there is news. Also gives the clock at which the last one is to end.
+fn run_intervals(machine: &mut Machine, mut goal: Goal, interval: Clocks) -> (Vec<Stop>, Clocks) {
+    loop {
+        let end = machine.counters().clocks + interval;
+        let stops = machine.run(&Goal { clocks: goal.clocks.min(end), ..goal });
+        if !stops.is_empty() || machine.has_events() || goal.is_reached(&machine.counters()) {
+            return (stops, end);
+        }
+        goal.leave_breakpoint = false;
     }
 }
 

@@ -49,11 +49,6 @@ impl Machine {
         self.state.wiring.circuit.await_parts(numbers);
     }
 
-    /// The same for this output, such as a certain byte on a serial line.
-    pub fn await_output(&mut self, output: Option<crate::Output>) {
-        self.state.wiring.awaited_output = output;
-    }
-
     /// See [`crate::Board::forgets_writes`].
     pub fn forgets_writes(&self, space: Space, address: u32) -> bool {
         self.state.board.forgets_writes(space, address)

@@ -1,7 +1,7 @@
 //! Time and the outside world: `send` and `wait`.
 
 use blessim_core::{Clocks, Goal};
-use blessim_debug::awaited::{AwaitedByte, AwaitedParts, AwaitedWrites};
+use blessim_debug::awaited::{AwaitedParts, AwaitedWrites};
 use blessim_debug::describe::{code_location, routine_name, why_stopped};
 use blessim_debug::eval::{Evaluator, part_named};
 use blessim_debug::expr::{Expr, Node};
@@ -18,9 +18,9 @@ use crate::host::Host;
 use crate::runs::{drive, now, span_of, start_up_if_needed};
 use crate::syntax::{Statement, Time};
 
-/// How long the firmware runs on after the text of a `wait serial`, so that it can finish what it was doing. It is
-/// shorter than the fastest usual frame.
-const AFTER_TEXT: Clocks = Clocks(192);
+/// How often a `wait` looks at the serial line: several times in the fastest usual frame. It decides the clock at which
+/// the wait ends, on which baselines depend.
+const LISTEN: Clocks = Clocks(192);
 /// The most instructions in which a line of C is given the time to finish a write.
 const LONGEST_WRITE: usize = 64;
 
@@ -79,15 +79,16 @@ fn in_hex(bytes: &[u8]) -> String {
 
 pub fn for_serial(host: &mut dyn Host, statement: &Statement, text: &Expr, limit: &Time) -> Flow {
     let wanted = serial_bytes(host, text)?;
-    let Some(&last_byte) = wanted.last() else { halt!("there is no text to wait for") };
+    if wanted.is_empty() {
+        halt!("there is no text to wait for");
+    }
     host.script().checks += 1;
     let deadline = span_of(host, limit)?.after_now(&host.target().machine);
     let (mut searched, mut obstacle) = (0, None);
     while !host.debugger().hooks.get_mut::<Heard>().take_through(&wanted, &mut searched) {
-        let machine = &host.target().machine;
-        if !deadline.has_come(machine) && obstacle.is_none() {
-            let run = Run::exact(Goal::until(Clocks::NEVER)).until(deadline, machine);
-            obstacle = pass_time(host, statement, &mut run.with(AwaitedByte::new(0, last_byte, AFTER_TEXT)))?;
+        let deadline = deadline.clock(&host.target().machine);
+        if now(host) < deadline && obstacle.is_none() {
+            obstacle = pass_time(host, statement, &mut Run::polling(LISTEN, deadline))?;
             continue;
         }
         let (heard, target) = host.debugger().hook::<Heard>();
