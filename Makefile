@@ -2,7 +2,7 @@ CARGO ?= cargo
 PREFIX ?= $(HOME)/.local
 
 .PHONY: test baseline pin check check-python check-editor extension bench bench-python install check-install
-.PHONY: check-windows check-aarch64 check-macos dist
+.PHONY: check-windows check-aarch64 check-macos fuzz dist
 
 include tests/blessim.mk
 
@@ -109,7 +109,15 @@ check-aarch64:
 check-macos: export CC_aarch64_apple_darwin = cc
 check-macos: export CRATE_CC_NO_DEFAULTS = 1
 check-macos:
-	$(call cargo-for,aarch64-apple-darwin,check)
+	$(call cargo-for,aarch64-apple-darwin,check --profile $(PROFILE))
+
+# Needs cargo-fuzz and SDCC. FLAGS go to libFuzzer. Safe Rust needs no sanitizer, and -a checks arithmetic for overflow.
+PARSERS ?= $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
+fuzz: export RUSTC_BOOTSTRAP = 1
+fuzz:
+	fuzz/seed.sh
+	for parser in $(PARSERS); do \
+	    $(CARGO) fuzz run -a -s none $$parser -- -max_total_time=60 -max_len=40000 -timeout=20 $(FLAGS) || exit; done
 
 # The archive, the wheel and their checksums, in target/dist. TARGET=x86_64-pc-windows-gnu makes those for Windows.
 dist: $(TOOLS)/installed

@@ -14,6 +14,8 @@ if ! test -d "$(rustc --print target-libdir --target "$target")"; then
         exit 1
     fi
     export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std __CARGO_TESTS_ONLY_SRC_ROOT="$library"
+    # RUSTC_BOOTSTRAP changes how macros are built. In one folder, this build and an ordinary one would undo each other.
+    export CARGO_BUILD_BUILD_DIR="${CARGO_TARGET_DIR:-$PWD/target}/with-std"
     if test "$target" = x86_64-pc-windows-gnu; then
         # Every program is linked with these two objects, which cargo does not build.
         objects=$PWD/target/$target/startup

@@ -6,8 +6,8 @@ ways=${*:-archive wheel git make packages}
 top=$(git rev-parse --show-toplevel)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-# With --debug, this spares building the dependencies again.
-export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$top/target}"
+# The ways share their dependencies. In target/ itself, cargo would take this build for one of the working tree.
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$top/target/installs}"
 
 # try FOLDER: uses the binary under $scratch/FOLDER, in an empty folder.
 try() (

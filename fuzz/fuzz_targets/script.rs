@@ -8,6 +8,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     blessim_fuzz::write("data", files.next().unwrap_or_default());
     // `header` would start the compiler.
     if !script.windows(6).any(|word| word == b"header") {
-        blessim_fuzz::run(family, &[], script);
+        // With a program in C, calls and stubs get further than their first name.
+        let config = if family.name == "s51" { "small" } else { family.name };
+        let image = format!("{}/../tests/core/unit/pinned/{config}/image.ihx", env!("CARGO_MANIFEST_DIR"));
+        blessim_fuzz::run(family, &[&image], script);
     }
 });

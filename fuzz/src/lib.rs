@@ -27,6 +27,7 @@ pub fn with_family(input: &[u8]) -> Option<(&'static Family, &[u8])> {
 pub fn run(family: &'static Family, args: &[&str], script: &[u8]) {
     let script = write("test.cmd", script);
     let folder = script.with_file_name("");
+    fs::create_dir_all(folder.join("out")).unwrap();
     let Ok((flags, _)) = parse_flags(family, args, &folder) else { return };
     let embedding = Embedding {
         scripts: vec![script],

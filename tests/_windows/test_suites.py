@@ -119,6 +119,13 @@ class OtherPrograms(Case):
         self.put("tests/t/test.toml", "build = 'echo no licence && exit 3'\n")
         self.assertIn("no licence", self.call(ON_WINDOWS, "test", status=1, says="ended with status 3"))
 
+    def test_no_line_of_a_build_swallows_the_next(self) -> None:
+        self.put("tests/t/test.toml", "")
+        for line in ["REM the firmware", ":: the firmware", "if exist old del old", "for %f in (*.old) do del %f"]:
+            with self.subTest(line):
+                self.put("blessim.toml", f"build = '''{line}\nexit 3'''\nimage = 'fw.hex'\nmcu = 's51'\n")
+                self.call(ON_WINDOWS, "test", status=1, says="ended with status 3")
+
     def test_links_are_programs(self) -> None:
         self.put("fw.ihx", wine.COUNTS)
         for _ in range(2):

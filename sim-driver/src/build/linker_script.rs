@@ -11,6 +11,7 @@ use blessim_host::real_path;
 use super::object::{Module, modules};
 use crate::error::{At, Result};
 use crate::files::slashed;
+use crate::relative::relative;
 
 /// Paths start in the folder in which the linker ran.
 pub struct LinkerScript<'a> {
@@ -41,14 +42,18 @@ impl<'a> LinkerScript<'a> {
         self.values("-E").next().is_some()
     }
 
-    /// Its options for a link in any other folder, without the one that names the image and the one that ends it.
-    pub fn options(&self) -> Result<String> {
-        let folder = real_path(self.folder).at(self.folder)?;
+    /// Its options for a link in another folder, without the one that names the image and the one that ends it.
+    ///
+    /// A relative path stays relative. On Windows the linker does not read UTF-8, so it would not find a suite
+    /// whose own path has letters from outside ASCII.
+    pub fn options(&self, other: &Path) -> Result<String> {
+        let (folder, other) = (real_path(self.folder).at(self.folder)?, real_path(other).at(other)?);
+        let moved = |path: &Path| if path.has_root() { slashed(path) } else { relative(&other, &folder.join(path)) };
         let is_kept = |line: &&str| {
             line.starts_with('-')
                 && !["-i", "-s", "-E", "-e", "-k"].contains(&line.split(' ').next().unwrap_or_default())
         };
-        let folders = self.values("-k").chain([""]).map(|path| format!("-k {}\n", slashed(&folder.join(path))));
+        let folders = self.values("-k").chain([""]).map(|path| format!("-k {}\n", moved(path.as_ref())));
         Ok(folders.chain(self.text.lines().map(str::trim).filter(is_kept).map(|line| format!("{line}\n"))).collect())
     }
 

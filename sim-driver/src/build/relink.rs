@@ -90,7 +90,9 @@ impl<'a> Relinker<'a> {
             let [listing, records] = ["lst", "adb"].map(|kind| fs::read(path.with_extension(kind)).unwrap_or_default());
             objects.push(Object::new(&stem, Origin::Ready, [object, listing, records]));
         }
-        let (recipe, options, is_elf) = (recipe.clone(), script.options()?, script.is_for_elf());
+        // All scratch folders are side by side, so the options are the same in each.
+        let options = script.options(builder.cache.suite.scratch()?.path())?;
+        let (recipe, is_elf) = (recipe.clone(), script.is_for_elf());
         Ok(Self {
             builder,
             recipe,

@@ -45,10 +45,20 @@ impl Drop for ProcessTree {
 /// Has the system's shell run some lines.
 pub fn shell(lines: &str) -> Command {
     // `cmd` would ignore all but the first line. With /s it takes what is between the outer quotes as it is.
-    let lines: Vec<_> = lines.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<_> = lines.lines().filter_map(self_contained).collect();
     let mut shell = Command::new("cmd.exe");
     shell.args(["/d", "/s", "/c"]).raw_arg(format!("\"{}\"", lines.join(" & ")));
     shell
+}
+
+/// A line of `cmd` in a form that does not take in the commands after its `&`. `None` if it does nothing.
+fn self_contained(line: &str) -> Option<String> {
+    let line = line.trim().trim_start_matches('@');
+    match line.split_whitespace().next()?.to_ascii_lowercase().as_str() {
+        first if first == "rem" || first.starts_with("::") => None,
+        "if" | "for" | "set" => Some(format!("({line})")),
+        _ => Some(line.into()),
+    }
 }
 
 /// A word as it would be typed into the system's shell.
