@@ -313,8 +313,6 @@ pub struct Wiring {
     /// Those of them whose changes stop the machine. While there are any, [`Board::due`] is no later than the next
     /// moment at which an observed cell may change by itself.
     pub awaited: Vec<Cell>,
-    /// An output that stops the machine.
-    pub(crate) awaited_output: Option<Output>,
     /// For cells with a read watch: the bits that a script answers in the cell's place, and their values.
     pub answers: BTreeMap<(Space, u32), (u8, u8)>,
     /// The simulator interface.
@@ -349,7 +347,6 @@ impl Wiring {
             lines: Default::default(),
             observed: Vec::new(),
             awaited: Vec::new(),
-            awaited_output: None,
             answers: BTreeMap::new(),
             simif: Simif::default(),
             nets: NetCells::default(),
@@ -374,8 +371,13 @@ impl Wiring {
 
     /// Becomes a snapshot's, but gains no plain bits.
     pub(crate) fn restore(&mut self, snapshot: &Self) {
-        let mut plain = self.plain.clone();
-        plain.limit_to(&snapshot.plain);
+        self.plain.limit_to(&snapshot.plain);
+        self.restore_again(snapshot);
+    }
+
+    /// The same for the snapshot that was restored last, whose plain bits it is limited to already.
+    pub(crate) fn restore_again(&mut self, snapshot: &Self) {
+        let plain = self.plain.clone();
         self.clone_from(snapshot);
         self.plain = plain;
     }
@@ -495,11 +497,7 @@ impl Bus<'_> {
     #[inline]
     pub fn emit(&mut self, at: Clocks, output: Output) {
         self.wiring.events.push(Event { at, output });
-        let is_awaited = match output {
-            Output::Change { cell, .. } => self.wiring.awaited.contains(&cell),
-            _ => self.wiring.awaited_output == Some(output),
-        };
-        if is_awaited {
+        if matches!(output, Output::Change { cell, .. } if self.wiring.awaited.contains(&cell)) {
             self.stop(Stop::Change);
         }
     }

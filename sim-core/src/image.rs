@@ -196,11 +196,7 @@ impl Image {
         if area == Area::Space(machine.code()) {
             self.check_fit(machine.model())?;
         }
-        for run in &self.runs {
-            for (address, &byte) in (run.address as u32..).zip(&run.bytes) {
-                machine.poke(Cell { area, address }, byte.into());
-            }
-        }
+        self.runs.iter().for_each(|run| machine.poke_all(Cell { area, address: run.address as u32 }, &run.bytes));
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use blessim_core::lift::Node;
 use blessim_core::trace::Trigger;
 use blessim_core::{Area, Direction, Fault, Goal, Hit, Stop};
-use blessim_program::{Scope, Storage, Symbol, Type};
+use blessim_program::{Scope, Segment, Storage, Symbol, Type};
 
 use crate::frames;
 use crate::hook::{Hook, Stops, Verdict};
@@ -166,12 +166,15 @@ fn taken_addresses(Target { machine, program, .. }: &Target) -> Vec<Range<u32>> 
     let is_here = |storage, address| program.toolchain().cell(storage, address).is_some_and(|cell| cell.area == area);
     let segments = program.segments().iter().filter(|it| !it.overlaid && is_here(it.storage, it.addresses.start));
     let mut taken: Vec<_> = segments.map(|segment| segment.addresses.clone()).collect();
+    // A stack that grows up cannot reach a segment below its start.
+    let lowest = if machine.stack().grows_up { program.stack_start().unwrap_or(u32::MAX) } else { 0 };
+    let is_in_reach = |segment: &Segment| segment.overlaid && segment.addresses.end > lowest;
     // The linker does not know of variables at addresses of their own.
     let is_placed = |it: &&Symbol| {
         it.storage != Storage::Code
             && is_here(it.storage, it.address)
             && !matches!(it.scope, Scope::Local(_))
-            && it.cell.is_some_and(|cell| program.segment_at(cell).is_none_or(|it| it.overlaid))
+            && it.cell.is_some_and(|cell| program.segment_at(cell).is_none_or(is_in_reach))
     };
     // The compiler's own labels, such as that of the stack, have no types worth reading the sources for.
     let may_have_type = |it: &Symbol| it.ty.is_some() || !it.name.starts_with('_') && it.as_parameter().is_none();

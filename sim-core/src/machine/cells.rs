@@ -1,9 +1,11 @@
 //! Reading, writing and observing cells, wherever they are kept.
 
+use std::ops::Range;
+
 use super::Machine;
 use super::trace::Change;
 use crate::board::{NetCells, count_request, parts};
-use crate::{Area, Cell, Driver, Event, Space, Wiring};
+use crate::{Area, Cell, Driver, Event, Space, Wiring, marks};
 
 impl Machine {
     /// What changes a cell.
@@ -24,6 +26,11 @@ impl Machine {
         } else {
             count_request(observed, cell, is_on);
         }
+    }
+
+    /// Whether a device has sent something that [`Machine::drain_events`] has not taken.
+    pub fn has_events(&self) -> bool {
+        !self.state.wiring.events.is_empty()
     }
 
     /// Takes what has left the machine, oldest first.
@@ -61,6 +68,27 @@ impl Machine {
         {
             self.follow_switch(space, address);
         }
+    }
+
+    /// [`Machine::poke`] for the cells from `first` on. It is much quicker for plain memory.
+    pub fn poke_all(&mut self, first: Cell, bytes: &[u8]) {
+        let addresses = first.address..first.address + bytes.len() as u32;
+        let cells = addresses.clone().zip(bytes.iter().copied());
+        match first.area {
+            Area::Space(space) if !self.is_logging() && self.is_plain_memory(space, addresses) => {
+                self.inspect(|_, bus| cells.for_each(|(address, byte)| bus.set(space, address, byte)))
+            }
+            _ => cells.for_each(|(address, byte)| self.poke(Cell { address, ..first }, byte.into())),
+        }
+    }
+
+    /// Whether a write to these addresses does nothing but store a byte.
+    fn is_plain_memory(&mut self, space: Space, addresses: Range<u32>) -> bool {
+        self.follow_wiring();
+        let overlaps = |cells: &Range<u32>| cells.start < addresses.end && addresses.start < cells.end;
+        let has_registers = self.cpu.register_cells().iter().any(|(holder, cells)| *holder == space && overlaps(cells));
+        let marks = self.marks[space.homes()].get(addresses.start as usize..addresses.end as usize);
+        !has_registers && marks.is_some_and(|marks| marks.iter().all(|it| it & marks::DEVICE_WRITE == 0))
     }
 
     /// Writes the bits of `mask` in a cell that exists, as a read-modify-write instruction would.

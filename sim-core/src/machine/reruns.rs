@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::observe::{Observation, Observer, Quiet};
-use crate::{Area, Backend, Cell, Space, State, marks};
+use crate::{Backend, State, marks};
 
 /// The size of the pages into which memory is divided here.
 const PAGE: usize = 128;
@@ -31,7 +31,7 @@ impl Machine {
         (state.pc, state.regs, state.counters, state.at_reset) = (*pc, *regs, *counters, *at_reset);
         state.board = board.clone();
         state.shadow.clone_from(shadow);
-        state.wiring.restore(wiring);
+        state.wiring.restore_again(wiring);
         (state.wiring.reclaim, state.wiring.remapped) = (is_rewired, is_rewired);
         for page in pages.iter().map(|page| page * PAGE..bytes.len().min((page + 1) * PAGE)) {
             self.stale |= put_back(&mut state.bytes[page.clone()], &bytes[page.clone()], &self.marks[page]);
@@ -40,21 +40,6 @@ impl Machine {
             state.map.clone_from(map);
             self.follow_wiring();
             self.is_rewired = false;
-        }
-    }
-
-    /// [`Machine::poke`] for the cells from `first` on. It is quicker for plain memory, while no timeline is kept.
-    pub fn poke_all(&mut self, first: Cell, bytes: &[u8]) {
-        let cells = (first.address..).zip(bytes.iter().copied());
-        let is_plain = |space: Space| {
-            let marks = self.marks[space.homes()].get(first.address as usize..first.address as usize + bytes.len());
-            self.timeline.is_none() && marks.is_some_and(|marks| marks.iter().all(|it| it & marks::DEVICE_WRITE == 0))
-        };
-        match first.area {
-            Area::Space(space) if is_plain(space) => {
-                self.inspect(|_, bus| cells.for_each(|(address, byte)| bus.set(space, address, byte)))
-            }
-            _ => cells.for_each(|(address, byte)| self.poke(Cell { address, ..first }, byte.into())),
         }
     }
 
@@ -68,7 +53,8 @@ impl Machine {
     /// Undoes [`Machine::park`], and gives the observer back.
     pub fn unpark(&mut self, Parked { observation, backend }: Parked) -> Option<Box<dyn Observer>> {
         self.backend = backend;
-        self.state.wiring.remapped = true;
+        // It has not been told of any change to the map.
+        self.state.wiring.remapped |= self.is_rewired;
         std::mem::replace(&mut self.observation, observation).map(|it| it.observer)
     }
 }

@@ -245,6 +245,11 @@ impl Machine {
         }
     }
 
+    /// Whether [`Machine::note`] would keep a change. After a disturbance, the next snapshot has it instead.
+    pub(crate) fn is_logging(&self) -> bool {
+        self.timeline.as_ref().is_some_and(|timeline| timeline.disturbed.is_none())
+    }
+
     /// Logs that a change is about to be made which no [`Change`] describes.
     #[inline]
     pub(crate) fn disturb(&mut self) {
