@@ -73,7 +73,8 @@ impl Host for Console {
         judge_leftover(self)
     }
 
-    fn judge_case(&mut self) -> Result {
+    fn judge_case(&mut self, looks_for_stuck: bool) -> Result {
+        self.endings.has_stepped &= looks_for_stuck;
         match self.outcome.status.take_if(|status| *status != 0) {
             Some(status) => Err(Error::failure(format!("the firmware exited with status {status}"))),
             None => judge_leftover(self),

@@ -252,7 +252,7 @@ impl Calls {
     pub fn enter(&mut self, target: &mut Target, address: u32, arguments: &[Value]) -> Result {
         let function = callable_with(target, address, arguments)?;
         target.temporaries.take_lent();
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(function.parameters().iter().map(|it| it.ty.size() as usize).sum());
         for (n, (value, parameter)) in arguments.iter().zip(function.parameters()).enumerate() {
             let start = bytes.len();
             bytes.resize(start + parameter.ty.size() as usize, 0);
@@ -306,6 +306,8 @@ impl Calls {
 
         let effects = self.is_recording.then(|| Effects::begin(target, &function, &arguments, interrupted.sp, base));
         (self.last, self.is_entering) = (None, true);
+        // A frame is large, and there is seldom a second.
+        self.frames.reserve_exact(1);
         self.frames.push(Frame {
             function,
             interrupted,

@@ -17,6 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// An observer lets go of an edge that one input has taken so often, or a wait could not be skipped.
 const MOST_SIGHTS: u32 = 64;
 const MOST_TRACED: u32 = 1024;
+/// The same for an instruction that neither branches nor leads to a comparison. To let go costs as much as some sights.
+const MOST_PLAIN: u32 = 6;
 /// The most comparisons in a trace.
 const MOST_COMPARISONS: usize = 8192;
 
@@ -77,7 +79,7 @@ impl Observer for NewEdges {
 /// What one input has done.
 #[derive(Default)]
 pub struct Trace {
-    /// Each edge that it took, in order of their numbers, and how often.
+    /// Each edge that it took, in the order in which it first did, and how often.
     pub edges: Vec<(Edge, u32)>,
     /// Its comparisons, in the order in which they were made.
     pub comparisons: Vec<Comparison>,
@@ -88,8 +90,11 @@ pub struct Trace {
 pub struct Tracer {
     /// What the instruction at each place compares, in each mode.
     formulas: FxHashMap<(usize, u32), Option<Formula>>,
-    counts: FxHashMap<Edge, u32>,
-    comparisons: Vec<Comparison>,
+    /// Whether the instruction at each place can go more than one way.
+    branches: FxHashMap<usize, bool>,
+    trace: Trace,
+    /// Where each edge is in the trace.
+    positions: FxHashMap<Edge, usize>,
     /// How many comparisons have come out equal since the last jump.
     chained: u8,
 }
@@ -112,29 +117,29 @@ impl Tracer {
     pub fn finish(machine: &mut Machine, parked: Parked) -> (Box<Self>, Trace) {
         let observer = machine.unpark(parked).and_then(|observer| (observer as Box<dyn Any>).downcast::<Self>().ok());
         let mut tracer = observer.unwrap_or_default();
-        let mut edges: Vec<_> = tracer.counts.drain().collect();
-        edges.sort_unstable();
-        let comparisons = std::mem::take(&mut tracer.comparisons);
+        let trace = std::mem::take(&mut tracer.trace);
+        tracer.positions.clear();
         tracer.chained = 0;
-        (tracer, Trace { edges, comparisons })
+        (tracer, trace)
     }
 
+    /// Notes the comparison that the next instruction makes, and says whether it makes one.
     fn look_ahead(
         &mut self,
         state: &State,
         code: blessim_core::Space,
         lift: impl FnOnce(u32) -> Lifted,
         is_ticking: impl Fn(Reg) -> bool,
-    ) {
+    ) -> bool {
         let at = state.map().locate(code, state.pc);
         let formula = self.formulas.entry((at, state.regs[Reg::MODE]));
-        if let Some(formula) = formula.or_insert_with(|| Formula::of(&lift(state.pc), is_ticking))
-            && self.comparisons.len() < MOST_COMPARISONS
-        {
+        let Some(formula) = formula.or_insert_with(|| Formula::of(&lift(state.pc), is_ticking)) else { return false };
+        if self.trace.comparisons.len() < MOST_COMPARISONS {
             let comparison = formula.evaluate(state, at as u32, self.chained);
             self.chained = self.chained.saturating_add(comparison.is_equal().into());
-            self.comparisons.push(comparison);
+            self.trace.comparisons.push(comparison);
         }
+        true
     }
 }
 
@@ -142,14 +147,20 @@ impl Observer for Tracer {
     fn step(&mut self, step: Step, cpu: &dyn Cpu, state: &State) -> bool {
         let mut count = 0;
         if !step.interrupt {
-            let known = self.counts.entry(edge_of(step)).or_default();
-            *known += 1;
-            count = *known;
+            let edges = &mut self.trace.edges;
+            let position = *self.positions.entry(edge_of(step)).or_insert_with(|| {
+                edges.push((edge_of(step), 0));
+                edges.len() - 1
+            });
+            edges[position].1 += 1;
+            count = edges[position].1;
         }
         if step.flow != Flow::Next {
             self.chained = 0;
         }
-        self.look_ahead(state, cpu.code(), |pc| cpu.lift_whole(state, pc), |reg| cpu.ticking().contains(&reg));
-        count >= MOST_TRACED
+        let lift = |pc| cpu.lift_whole(state, pc);
+        let compares_next = self.look_ahead(state, cpu.code(), lift, |reg| cpu.ticking().contains(&reg));
+        let mut branches = || *self.branches.entry(step.at).or_insert_with(|| lift(step.address).outcomes().len() > 1);
+        count >= MOST_TRACED || count == MOST_PLAIN && step.flow == Flow::Next && !compares_next && !branches()
     }
 }

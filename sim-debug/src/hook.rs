@@ -14,7 +14,7 @@ use crate::traps::Holds;
 
 /// A feature that takes part in runs. It holds the traps that it needs, and looks at every stop.
 #[allow(unused_variables)]
-pub trait Hook: Any + DynClone + Send {
+pub trait Hook: Any + DynClone + Overwrite + Send {
     /// A run begins. Clearing `goal.leave_breakpoint` makes a trap at the first instruction fire.
     fn start(&mut self, target: &mut Target, goal: &mut Goal) -> Verdict {
         Verdict::Go
@@ -59,6 +59,18 @@ pub trait Hook: Any + DynClone + Send {
 }
 
 dyn_clone::clone_trait_object!(Hook);
+
+/// [`Clone::clone_from`] for hooks, which keeps the box that one is in.
+pub trait Overwrite {
+    /// Becomes a copy of a hook of its own type.
+    fn overwrite(&mut self, other: &dyn Any);
+}
+
+impl<T: Any + Clone> Overwrite for T {
+    fn overwrite(&mut self, other: &dyn Any) {
+        self.clone_from(other.downcast_ref().expect("hooks keep their places"));
+    }
+}
 
 /// Something that only the front end can do, in a type of the asking hook's own.
 pub type Request = Box<dyn Any + Send>;
@@ -209,7 +221,7 @@ impl Hooks {
     pub(crate) fn restore_used(&mut self, target: &mut Target, saved: &SavedHooks) {
         for (hook, old) in self.list.iter_mut().zip(&saved.hooks) {
             if let Some(old) = old.as_ref().filter(|old| !old.is_unused() || !hook.is_unused()) {
-                *hook = old.clone();
+                (**hook).overwrite(&**old);
             }
         }
         target.traps.restore(&saved.holds);

@@ -71,7 +71,7 @@ mod tests;
 pub use blessim_core::trace::Trigger;
 pub use debugger::{Debugger, Snapshot};
 pub use error::{Error, Result};
-pub use hook::{Hook, Hooks, Request, SavedHooks, Stops, Verdict};
+pub use hook::{Hook, Hooks, Overwrite, Request, SavedHooks, Stops, Verdict};
 pub use reason::{HookReason, Reason};
 pub use run::{PauseButton, Progress, Run};
 pub use target::{GivenBanks, Message, Target};

@@ -80,7 +80,7 @@ pub fn in_frame(target: &mut Target, frame: usize) -> Result<Vec<Variable>> {
     let Some(&activation) = frames::activations(target, frame.saturating_add(1)).get(frame) else {
         fail!("there is no frame {frame}");
     };
-    let Some(function) = target.program.function_at(activation.address).cloned() else {
+    let Some(function) = target.program.function_with_locals_at(activation.address).cloned() else {
         fail!("{} is not in a C function that was built with --debug", lines::describe(target, activation.address));
     };
     let locals = lines::ranges(target).locals_at(&function, activation.address);
@@ -94,12 +94,12 @@ pub fn in_frame(target: &mut Target, frame: usize) -> Result<Vec<Variable>> {
 /// The local that a name means in a frame. Most names are turned down before the stack is read.
 pub fn find(target: &mut Target, frame: usize, name: &str) -> Option<Variable> {
     if frame == 0 {
-        let function = target.program.function_at(target.machine.linked_pc())?;
+        let function = target.program.function_with_locals_at(target.machine.linked_pc())?;
         (function.locals.iter().any(|local| local.name == name) || may_lack_parameters(target, function))
             .then_some(())?;
     }
     let activation = *frames::activations(target, frame.saturating_add(1)).get(frame)?;
-    let function = target.program.function_at(activation.address)?.clone();
+    let function = target.program.function_with_locals_at(activation.address)?.clone();
     match lines::ranges(target).locals_at(&function, activation.address).into_iter().rfind(|local| local.name == name) {
         Some(local) => Some(locate(target, &function, local, frame, &activation)),
         None => {
@@ -113,20 +113,27 @@ fn may_lack_parameters(Target { program, .. }: &Target, function: &Function) -> 
     program.is_untyped(&function.module) && !program.toolchain().has_fixed_locals()
 }
 
-/// The parameters of such a function, where its caller has put them.
+/// The parameters of such a function.
 fn unlisted_parameters(target: &mut Target, function: &Function, activation: &Activation) -> Vec<Variable> {
-    let entry = Some(function.addresses.start).filter(|_| may_lack_parameters(target, function));
+    if may_lack_parameters(target, function) { passed_parameters(target, function, activation) } else { Vec::new() }
+}
+
+fn is_on_entry(function: &Function, activation: &Activation) -> bool {
+    activation.address == function.addresses.start && activation.link == Link::Running
+}
+
+/// The parameters of a function, where its caller has put them.
+fn passed_parameters(target: &mut Target, function: &Function, activation: &Activation) -> Vec<Variable> {
     let Target { machine, program, callables, .. } = target;
-    let Some(callable) = entry.and_then(|entry| callables.get(machine, program, entry).ok()) else { return Vec::new() };
-    let (stack, is_on_entry) =
-        (machine.stack().space, Some(activation.address) == entry && activation.link == Link::Running);
+    let Ok(callable) = callables.get(machine, program, function.addresses.start) else { return Vec::new() };
+    let stack = machine.stack().space;
     let variable = |(parameter, slots): (&Parameter, &Vec<Slot>)| {
         let home = match (&callable.convention.on_entry(machine, slots)[..], activation.entry_sp) {
             _ if activation.link == Link::TailCall => Home::Unavailable(Unavailable::TailCall),
             (&[Slot::Stack(offset), ..], Some(sp)) => {
                 Home::Memory(stack.cell(stack.wrap(sp.wrapping_add_signed(offset))))
             }
-            (slots, Some(sp)) if is_on_entry => {
+            (slots, Some(sp)) if is_on_entry(function, activation) => {
                 let mut bytes = Vec::new();
                 machine.read_slots(slots, sp, &mut bytes);
                 Home::Registers("registers".into(), bytes)
@@ -158,6 +165,14 @@ fn locate(target: &mut Target, function: &Function, local: &Local, frame: usize,
         Location::ExternalStack(offset) => on_second_stack(target, *offset, frame).map(Home::Memory),
         Location::Nowhere => Err(Unavailable::OptimisedAway),
     };
+    // The compiler may give a parameter no place, or none until the function has moved it there.
+    if home.is_err()
+        && is_on_entry(function, activation)
+        && let Some(passed) =
+            passed_parameters(target, function, activation).into_iter().find(|it| it.name == local.name)
+    {
+        return passed;
+    }
     Variable { name: local.name.clone(), ty: local.ty.clone(), home: home.unwrap_or_else(Home::Unavailable) }
 }
 

@@ -3,7 +3,7 @@
 //! A `monitor` in the machine keeps a `shadow` of memory, in which each bit is written or not. It holds whole `block`s
 //! of instructions against that, and follows one `exact`ly only if it touches an unwritten bit. The shadow also flags
 //! the variables that handlers use. An access to one is examined now and then, by running the code `ahead` and the
-//! `handlers` in thought. All of it works on lifted instructions, and so knows no instruction set.
+//! `handlers` speculatively. All of it works on lifted instructions, and so knows no instruction set.
 
 mod ahead;
 mod block;
@@ -116,9 +116,9 @@ impl Sanitizers {
                 continue;
             }
             let survey = self.surveys.entry(address).or_insert_with(|| {
-                let conduct = handlers::survey(machine, &mut self.code, shadow, address);
-                let reads = conduct.reads.keys().map(|&at| (at, UNSHARED_READ));
-                reads.chain(conduct.writes.keys().map(|&at| (at, UNSHARED_WRITE))).collect()
+                let behaviour = handlers::survey(machine, program, &mut self.code, shadow, address);
+                let reads = behaviour.reads.keys().map(|&at| (at, UNSHARED_READ));
+                reads.chain(behaviour.writes.keys().map(|&at| (at, UNSHARED_WRITE))).collect()
             });
             survey.iter().for_each(|&(at, ways)| shadow.share(at, ways));
             shadow.surveyed.push(address);
@@ -151,7 +151,7 @@ impl Sanitizers {
             parts(machine).1.presumed = vectors;
         }
         let (monitor, shadow) = parts(machine);
-        (monitor.is_heeded, shadow.mask) = (true, mask);
+        (monitor.takes_alerts, shadow.mask) = (true, mask);
         if shadow.unwritten_registers != 0 && regs != self.regs {
             let changed = (0..32).map(Reg).filter(|&reg| regs[reg] != self.regs[reg]);
             changed.for_each(|reg| shadow.set_register(reg, 0, Origin::Unknown));
@@ -205,7 +205,7 @@ impl Hook for Sanitizers {
         let mask = target.machine.interrupt_mask();
         self.regs = target.machine.state().regs;
         let (monitor, shadow) = parts(&mut target.machine);
-        (monitor.is_heeded, shadow.mask) = (false, mask);
+        (monitor.takes_alerts, shadow.mask) = (false, mask);
         let found = match monitor.alert.take().filter(|_| stops.list.contains(&Stop::Monitor)) {
             Some(alert) => with_shadow(target, |target, shadow| self.judge(target, shadow, alert)),
             None if stops.at_trap() && target.machine.pc() == return_address(&target.machine) => {

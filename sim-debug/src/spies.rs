@@ -250,7 +250,9 @@ impl Spies {
     }
 
     fn post_changes(&mut self, target: &mut Target) {
-        self.record_changes(target).into_iter().for_each(|record| target.post(record));
+        if !self.values.changes.is_empty() {
+            self.record_changes(target).into_iter().for_each(|record| target.post(record));
+        }
     }
 
     /// The firmware is at a trap that has not been seen.
@@ -288,8 +290,10 @@ impl Hook for Spies {
             let is_spied = |(&entry, spied): (&u32, &SpiedFunction)| entry == here.0 || spied.jumps.contains(&here.0);
             goal.leave_breakpoint &= !self.functions.iter().any(is_spied);
         }
-        self.values.refresh(&mut target.machine);
-        self.tell_parts(&mut target.machine);
+        if !self.is_empty() {
+            self.values.refresh(&mut target.machine);
+            self.tell_parts(&mut target.machine);
+        }
         Verdict::Go
     }
 

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use blessim_core::Goal;
 use blessim_core::trace::Trigger;
-use blessim_program::Link;
 use blessim_program::flow::edges;
+use blessim_program::{Activation, Link};
 
+use crate::calls::is_return_address;
 use crate::error::{Result, fail};
 use crate::hook::{Hook, Stops, Verdict};
 use crate::long_sleep::LongSleep;
@@ -59,6 +60,10 @@ impl Step {
     /// To the return of this function.
     pub fn out(target: &mut Target) -> Result<Self> {
         let activations = frames::activations(target, frames::ALL);
+        // The script's call ends the run when its function returns.
+        if is_called_by_script(target, &activations) {
+            return Ok(Self::new(HashSet::new(), Depth::Any, target));
+        }
         let is_called = activations.iter().skip(1).any(|caller| caller.link != Link::TailCall);
         let (Some(home), Some(sp), true) = (activations[0].return_address, activations[0].entry_sp, is_called) else {
             fail!("nothing is known to have called {}", lines::describe(target, activations[0].address));
@@ -113,6 +118,12 @@ impl Hook for Step {
     fn end(&mut self, target: &mut Target) {
         self.addresses.iter().for_each(|&address| target.traps.release_lasting(Trigger::Fetch(address)));
     }
+}
+
+/// Whether the innermost function returns to a script's `call`.
+fn is_called_by_script(Target { machine, .. }: &Target, activations: &[Activation]) -> bool {
+    let frame = activations[0].entry_sp.map(|sp| machine.stack().frame(machine.state(), sp));
+    frame.is_some_and(|frame| is_return_address(machine, frame.return_address))
 }
 
 /// The addresses at which a line other than the present one starts.

@@ -96,11 +96,19 @@ impl StubCall {
     }
 }
 
+/// The bytes of a value as the result of a function.
+fn encoded_result(target: &mut Target, function: &Callable, value: &Value) -> Result<Vec<u8>> {
+    let (name, ty) = (&function.name, &function.signature.result);
+    let explain = |error: Error| Error { message: format!("{}\n{name} returns {ty}", error.message), ..error };
+    data::encoded(target, value, ty).map_err(explain)
+}
+
 /// Does what a function does when it returns. `frame` is from its first instruction.
 fn return_from(target: &mut Target, function: &Callable, frame: Frame, value: Option<&Value>) -> Result {
     let (ty, convention) = (&function.signature.result, &function.convention);
     target.temporaries.begin(false);
-    let mut bytes = value.map_or_else(|| Ok(vec![0; ty.size() as usize]), |value| data::encoded(target, value, ty))?;
+    let mut bytes =
+        value.map_or_else(|| Ok(vec![0; ty.size() as usize]), |value| encoded_result(target, function, value))?;
     if convention.returns_pointer {
         let copy = Value::Data(Arc::new(Data { ty: ty.clone(), bytes, home: None }));
         let pointer = Pointer { to: ty.clone(), storage: None, size: convention.result.len() as u8 };
@@ -156,7 +164,7 @@ impl Kind {
                 fail!("{name} returns nothing");
             }
             for (n, value) in returns.iter().enumerate() {
-                data::encoded(target, value, &function.signature.result).map_err(|error| error.at(n))?;
+                encoded_result(target, &function, value).map_err(|error| error.at(n))?;
             }
             return Ok(Self::Function(function));
         }

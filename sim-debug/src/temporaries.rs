@@ -69,7 +69,8 @@ pub struct Temporaries {
 impl Temporaries {
     /// Forgets every copy.
     pub fn clear(&mut self) {
-        self.live.clear();
+        // Unlike `clear`, this keeps the map's memory for the next input of a fuzzer.
+        while self.live.pop_last().is_some() {}
         self.new.clear();
         self.pools.iter_mut().for_each(|pool| (pool.next, pool.floor) = (pool.room.start, pool.room.start));
     }
@@ -125,7 +126,7 @@ impl Temporaries {
         } else {
             (self.pools, self.kinds) = (saved.pools.clone(), saved.kinds.clone());
         }
-        self.live.clone_from(&saved.live);
+        self.live.extend(&saved.live);
         let around = |cell: Cell, size| {
             let is_in = |pool: &&Pool| program.toolchain().cell(pool.storage, cell.address) == Some(cell);
             let room =
@@ -192,9 +193,8 @@ impl Temporaries {
             .min(cell.address + size + reach(size));
         live.insert(cell, size);
         let is_free = |cell| program.segment_at(cell).is_none() && Object::owner(program, cell).is_none();
-        let before =
-            start.checked_sub(1).filter(|&address| start == pool.room.start && is_free(Cell { address, ..cell }));
-        new.push((cell, size, before.filter(|_| is_packed).unwrap_or(start)..end));
+        let before = start.checked_sub(1).filter(|_| is_packed && start == pool.room.start);
+        new.push((cell, size, before.filter(|&address| is_free(Cell { address, ..cell })).unwrap_or(start)..end));
         (pool.next, pool.first) = (cell.address + size + 1, pool.first.or(Some(start)));
         Ok(cell)
     }

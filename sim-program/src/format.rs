@@ -9,7 +9,7 @@ use blessim_core::{Cell, Model};
 
 use crate::lines::{Language, Line};
 use crate::project::Compilation;
-use crate::symbols::{Function, Segment, Symbol};
+use crate::symbols::{Function, Local, Segment, Symbol};
 use crate::toolchain::Toolchain;
 use crate::types::Record;
 
@@ -113,6 +113,9 @@ pub struct Contents {
     pub linker_names: HashMap<(u32, String), String>,
     /// The bytes that are set aside for a variable of those modules, by its cell and its name.
     pub rooms: HashMap<(Cell, String), u32>,
+    /// By the entry of each function whose locals the debug files may leave out: those that they give an address and
+    /// no type. These have `void`.
+    pub untyped_locals: HashMap<u32, Vec<Local>>,
     /// Why some files were not used.
     pub problems: Vec<String>,
 }

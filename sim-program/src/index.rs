@@ -28,6 +28,9 @@ impl Index {
             all.records.extend(part.records);
             all.modules.extend(part.modules);
             all.untyped_modules.extend(part.untyped_modules);
+            for (entry, locals) in part.untyped_locals {
+                all.untyped_locals.entry(entry).or_insert(locals);
+            }
             all.longest_name = all.longest_name.or(part.longest_name);
             all.linker_names.extend(part.linker_names);
             all.problems.extend(part.problems);

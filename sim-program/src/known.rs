@@ -1,6 +1,6 @@
 //! The readers of a program's images, and what they have said so far.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use crate::cache::ParsedTexts;
@@ -8,8 +8,9 @@ use crate::declarations::Preprocessed;
 use crate::format::{Code, Format, Loaded, Reader};
 use crate::index::Index;
 use crate::lines::Lines;
-use crate::symbols::Segment;
+use crate::symbols::{Function, Segment};
 use crate::toolchain::Toolchain;
+use crate::types::Record;
 use crate::{elf, keil, sdcc};
 
 /// The formats of debug information, in the order in which they are tried. A new format is one more entry here.
@@ -40,4 +41,9 @@ pub(crate) struct Known {
     /// Where those may have been parsed for another image.
     pub parsed: ParsedTexts,
     pub static_locals: OnceLock<HashSet<[String; 3]>>,
+    /// By the entry of each function that has untyped locals.
+    pub completed: OnceLock<HashMap<u32, OnceLock<Completed>>>,
 }
+
+/// A function with the locals that its source declares, and the structs that their types refer to.
+pub(crate) type Completed = (Function, Vec<Arc<Record>>);

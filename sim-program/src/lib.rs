@@ -33,7 +33,7 @@ pub mod types;
 mod unwind;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use blessim_core::image::Image;
 use blessim_core::{Architecture, Cell, Model, Names};
@@ -353,6 +353,15 @@ impl Program {
     /// The C function that holds a code address.
     pub fn function_at(&self, address: u32) -> Option<&Function> {
         self.index().function_at(address)
+    }
+
+    /// The same with all its locals. Where the debug files leave some out, this reads the function's source.
+    pub fn function_with_locals_at(&self, address: u32) -> Option<&Function> {
+        let (function, untyped) = (self.function_at(address)?, &self.index().all.untyped_locals);
+        let all = self.known.completed.get_or_init(|| untyped.keys().map(|&entry| (entry, OnceLock::new())).collect());
+        let entry = function.addresses.start;
+        let complete = || declarations::complete(function, &untyped[&entry], self.c());
+        Some(all.get(&entry).map_or(function, |completed| &completed.get_or_init(complete).0))
     }
 
     /// The first address of that function.

@@ -118,6 +118,11 @@ pub enum Unknown {
 }
 
 impl Local {
+    /// One of the outermost block, whose type is not known yet.
+    pub(crate) fn untyped(name: &str, location: Location) -> Self {
+        Self { name: name.into(), ty: Type::Void, level: 1, block: 0, is_temporary: Self::is_made_up(name), location }
+    }
+
     /// Whether a name is one that SDCC gives to a temporary.
     pub(crate) fn is_made_up(name: &str) -> bool {
         name.starts_with("__") || name.strip_prefix("sloc").is_some_and(|number| number.parse::<u32>().is_ok())

@@ -120,15 +120,22 @@ impl Unwinder {
 
     /// The return instructions that can be reached from `entry` without entering a call.
     pub fn returns_from(&mut self, machine: &Machine, program: &Program, entry: u32) -> BTreeSet<u32> {
-        let (code, mut returns) = (machine.code(), BTreeSet::new());
+        let (code, mut returns, mut with_tables) = (machine.code(), BTreeSet::new(), Vec::new());
         let is_label = |address| program.symbol_at(code.cell(address)).is_some();
         flow::walk(machine, [entry], |address, edges, onward| {
             if edges.ways == [Edge::Return] {
                 returns.insert(address);
             }
-            onward.extend(edges.successors());
+            // A table that is taken for code seems to jump anywhere, but C leaves its function only for a label.
+            let function = program.entry_of(address);
+            let may_be_table =
+                function.is_some() && with_tables.contains(&function) && !program.toolchain().shares_code();
+            onward.extend(
+                edges.successors().filter(|&to| !may_be_table || program.entry_of(to) == function || is_label(to)),
+            );
             // A jump through a table may lead anywhere in the rest of its function.
             if edges.ways.contains(&Edge::ComputedJump) {
+                with_tables.push(function);
                 onward.extend((edges.after..code.size()).take_while(|&next| !is_label(next)));
             }
         });

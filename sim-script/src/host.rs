@@ -38,8 +38,9 @@ pub trait Host: Input + Output + Scope {
         Ok(())
     }
 
-    /// The same for one case of a `sweep` or a `fuzz` block.
-    fn judge_case(&mut self) -> Result {
+    /// The same for one case of a `sweep` or a `fuzz` block. Unless it `looks_for_stuck`, firmware that was still
+    /// running when its time was over is taken to be at work.
+    fn judge_case(&mut self, _looks_for_stuck: bool) -> Result {
         self.judge_ending()
     }
 

@@ -1,5 +1,7 @@
 //! The classes of error that stop a run.
 
+use std::sync::Arc;
+
 use blessim_core::{Fault, Stop};
 use blessim_debug::{Hook, Stops, Target, Verdict};
 
@@ -32,16 +34,16 @@ pub struct ErrorClasses {
     /// Whether each class is on, off or unset.
     settings: [Option<bool>; CLASSES.len()],
     /// The faults that fail the script, whatever those say, until it sets their class itself.
-    fatal: Vec<Fault>,
+    fatal: Arc<[Fault]>,
     /// The faults that stop a run until then.
-    stopping: Vec<Fault>,
+    stopping: Arc<[Fault]>,
 }
 
 impl Default for ErrorClasses {
     fn default() -> Self {
         Self {
             settings: [Some(true), Some(true), None, Some(false), None, None, Some(false)],
-            fatal: Vec::new(),
+            fatal: Arc::default(),
             stopping: STOPPING_OPCODES.into(),
         }
     }
@@ -61,7 +63,7 @@ impl ErrorClasses {
     /// For a test, which must not pass over what µCsim does by default.
     pub fn strict() -> Self {
         Self {
-            fatal: vec![Fault::UnknownCode, Fault::IllegalOpcode, Fault::Break, Fault::InvalidAddress],
+            fatal: [Fault::UnknownCode, Fault::IllegalOpcode, Fault::Break, Fault::InvalidAddress].into(),
             ..Self::default()
         }
     }
@@ -86,8 +88,9 @@ impl ErrorClasses {
     pub fn set(&mut self, class: usize, setting: Option<bool>) {
         self.settings[class] = setting;
         let is_untouched = |&fault: &Fault| class_of(fault).is_none_or(|own| lineage(own).all(|above| above != class));
-        self.fatal.retain(is_untouched);
-        self.stopping.retain(is_untouched);
+        for faults in [&mut self.fatal, &mut self.stopping] {
+            *faults = faults.iter().copied().filter(is_untouched).collect();
+        }
     }
 
     fn applies(&self, class: usize) -> bool {

@@ -183,6 +183,7 @@ fn temporary(target: &mut Target, value: &Value, pointer: &types::Pointer) -> Re
     let ty = match value.plain() {
         _ if matches!(element, Type::Function(_)) => return value.is_no("a function"),
         Value::Data(data) => data.ty.clone(),
+        Value::Text(_) | Value::Bytes(_) if matches!(element, Type::Record(_)) => element.clone(),
         Value::Text(text) => array(text.len() + 1),
         Value::Bytes(bytes) => array(bytes.len()),
         Value::List(items) if !is_aggregate(&element) || items.first().is_some_and(starts_an_element) => {

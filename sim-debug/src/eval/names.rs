@@ -39,7 +39,7 @@ pub fn find(scope: &mut dyn Scope, name: &str, dialect: Dialect, frame: Option<u
     {
         return local.map(Found::Operand);
     }
-    let name = name.trim_start_matches("::");
+    let name = name.strip_prefix("::").unwrap_or(name);
     Ok(Found::Operand(match global? {
         Meaning::Object(object) => Operand::Object(object),
         Meaning::Constant(value) => Operand::Value(value),
@@ -56,9 +56,9 @@ pub fn find(scope: &mut dyn Scope, name: &str, dialect: Dialect, frame: Option<u
 /// A parameter or a local variable in a frame.
 fn local(target: &mut Target, frame: usize, name: &str) -> Option<Result<Operand>> {
     let found = locals::find(target, frame, name);
-    // The compiler may give a parameter no place, or none until the function has moved it there.
+    // The debug files may not have a parameter, or its function.
     if frame == 0
-        && found.as_ref().is_none_or(|local| matches!(local.home, Home::Unavailable(_)))
+        && found.is_none()
         && let Some(value) = argument(target, name)
     {
         return Some(Ok(Operand::Value(value)));
@@ -114,8 +114,10 @@ pub fn check_names(scope: &mut dyn Scope, expr: &Expr, address: Option<u32>) -> 
     let Err(error) = find(scope, name, expr.dialect, None) else { return Ok(()) };
     let Target { program, meanings, .. } = scope.target();
     let is_parameter = address.is_some_and(|address| meanings.has_parameter(program, address, name));
-    let functions = program.functions().iter();
-    let mut visible = functions.filter(|function| address.is_none_or(|address| function.addresses.contains(&address)));
+    let functions = program.functions().iter().map(|function| &function.addresses);
+    let mut visible = functions
+        .filter(|addresses| address.is_none_or(|address| addresses.contains(&address)))
+        .filter_map(|addresses| program.function_with_locals_at(addresses.start));
     let is_local = visible.any(|function| function.locals.iter().any(|local| *local.name == **name));
     if is_local || is_parameter { Ok(()) } else { Err(error.at(expr.at)) }
 }

@@ -109,6 +109,8 @@ impl Foresight {
 
     /// The machine has been put at another moment.
     pub fn forget(&mut self) {
-        *self = Self { spare: self.spare.clone(), ..Self::default() };
+        (self.last_run, self.expected, self.announced) = Default::default();
+        self.answers.clear();
+        self.displaced.clear();
     }
 }

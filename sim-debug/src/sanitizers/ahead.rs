@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use blessim_core::forecast::{Holder, Writes};
 use blessim_core::{Direction, Flow, Machine};
+use blessim_program::Program;
 
 use super::code::Code;
-use super::handlers::{self, Conduct};
+use super::handlers::{self, Behaviour};
 use super::overlay::{Overlay, Step, Transfer};
 use super::partial::Partial;
 use super::shadow::{MEMORY, Shadow};
 use crate::calls::return_address;
+use crate::target::Target;
 
 /// The most instructions that are looked at: enough for a division, or for `memcpy` to copy a small struct.
 const FARTHEST: usize = 400;
@@ -28,12 +30,13 @@ struct Experiment {
     unknown: u8,
     flipped: u8,
     /// The step whose branch goes the other way.
-    defied: Option<usize>,
+    inverted: Option<usize>,
 }
 
 /// The instructions that come next, if no handler does.
 pub struct Ahead<'a> {
     machine: &'a mut Machine,
+    pub program: &'a Program,
     code: &'a mut Code,
     shadow: &'a Shadow,
     /// The place in the array of the byte, and how the first instruction accesses it.
@@ -47,13 +50,13 @@ pub struct Ahead<'a> {
 
 impl<'a> Ahead<'a> {
     pub fn new(
-        machine: &'a mut Machine,
+        Target { machine, program, .. }: &'a mut Target,
         code: &'a mut Code,
         shadow: &'a Shadow,
         at: usize,
         direction: Direction,
     ) -> Self {
-        let mut ahead = Self { machine, code, shadow, at, direction, steps: Vec::new(), may_mask: Vec::new() };
+        let mut ahead = Self { machine, program, code, shadow, at, direction, steps: Vec::new(), may_mask: Vec::new() };
         (ahead.steps, ahead.may_mask) =
             ahead.run(FARTHEST, Experiment { read: (0, at), unknown: 0xff, ..Experiment::default() });
         ahead
@@ -72,7 +75,7 @@ impl<'a> Ahead<'a> {
                 false => it.value,
             };
             let before = mask(&overlay);
-            let step = overlay.step(self.machine, self.code, experiment.defied == Some(number), &mut read);
+            let step = overlay.step(self.machine, self.code, experiment.inverted == Some(number), &mut read);
             let sets_device = step.accesses(Direction::Write).any(|it| self.shadow.cells[it.at] & MEMORY == 0);
             let leaves_handler = step.flow == Flow::Return && Some(step.sp.value) == handler_sp;
             let is_last = !step.is_followed || leaves_handler || overlay.pc == return_address(self.machine);
@@ -92,14 +95,14 @@ impl<'a> Ahead<'a> {
     }
 
     /// What the handlers at some vectors may do if they come after the first instruction.
-    pub fn explore(&mut self, vectors: &[u32]) -> Vec<Conduct> {
+    pub fn explore(&mut self, vectors: &[u32]) -> Vec<Behaviour> {
         let mut overlay = Overlay::new(self.machine);
         overlay.step(self.machine, self.code, false, &mut |_, read| read.value);
-        handlers::explore(self.machine, self.code, self.shadow, &overlay, vectors)
+        handlers::explore(self.machine, self.program, self.code, self.shadow, &overlay, vectors)
     }
 
     /// The same for the handlers that can come in a gap between two masks, before the step `end`.
-    pub fn explore_gap(&mut self, end: usize) -> Vec<Conduct> {
+    pub fn explore_gap(&mut self, end: usize) -> Vec<Behaviour> {
         let mut overlay = Overlay::new(self.machine);
         let mut writes = Writes::default();
         for number in 0..end.saturating_sub(1) {
@@ -120,7 +123,7 @@ impl<'a> Ahead<'a> {
             }
             let vectors = handlers::coming(self.machine, self.shadow, &writes);
             if !vectors.is_empty() {
-                return handlers::explore(self.machine, self.code, self.shadow, &overlay, &vectors);
+                return handlers::explore(self.machine, self.program, self.code, self.shadow, &overlay, &vectors);
             }
         }
         Vec::new()
@@ -151,9 +154,9 @@ impl<'a> Ahead<'a> {
                     .any(|step| has_same(step) && !goes_round(step));
             return (!is_apart).then_some((step.pc, false));
         }
-        let branch = self.steps.iter().take(SHORT_CIRCUIT).position(Step::is_swayed)?;
+        let branch = self.steps.iter().take(SHORT_CIRCUIT).position(Step::branches_on_unknown)?;
         let (steps, may_mask) =
-            self.run(branch + SHORT_CIRCUIT, Experiment { defied: Some(branch), ..Experiment::default() });
+            self.run(branch + SHORT_CIRCUIT, Experiment { inverted: Some(branch), ..Experiment::default() });
         let second = steps.iter().position(has_other).filter(|&second| !may_mask[..second].contains(&true))?;
         Some((steps[second].pc, true))
     }
@@ -161,7 +164,7 @@ impl<'a> Ahead<'a> {
     /// The instructions that go on to access all of `bytes` in the same direction, whatever the first one holds.
     pub fn whole_copy(&self, bytes: &Range<usize>) -> Option<Vec<u32>> {
         let (mut left, mut copying) = (Vec::from_iter(bytes.clone()), Vec::new());
-        for step in self.steps.iter().take_while(|step| !step.is_swayed()) {
+        for step in self.steps.iter().take_while(|step| !step.branches_on_unknown()) {
             let count = left.len();
             left.retain(|&at| step.access(at, self.direction).is_none());
             copying.extend((left.len() < count).then_some(step.pc));
@@ -189,13 +192,20 @@ impl<'a> Ahead<'a> {
         depending(0) & !newest.filter(|&newest| newest > 0).map_or(0, depending)
     }
 
+    /// Whether the step `write` undoes a change to these bits that comes after the first read. With a newer read, it
+    /// may keep them, and only store a copy of their old values in other bits.
+    pub fn loses(&mut self, write: usize, bits: u8) -> bool {
+        let is_read_again = self.steps[1..=write].iter().any(|step| step.access(self.at, Direction::Read).is_some());
+        self.stale_bits(write, bits) & if is_read_again { bits } else { 0xff } != 0
+    }
+
     /// The last step of a loop that reads the byte once more, and starts again unless the two reads agree.
     pub fn retry_unless_equal(&mut self) -> Option<usize> {
         let at = self.at;
         let again =
             1 + self.steps.iter().take(2 * NEAR).skip(1).position(|it| it.access(at, Direction::Read).is_some())?;
         let branch = self.retry(Experiment { read: (again, at), flipped: 1, ..Experiment::default() }, again)?;
-        self.steps[branch].is_swayed().then_some(branch)
+        self.steps[branch].branches_on_unknown().then_some(branch)
     }
 
     /// Whether the first instruction is soon run again if a later read finds some bits flipped, as `flips` gives them.

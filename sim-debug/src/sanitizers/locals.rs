@@ -1,8 +1,10 @@
 //! The locals that are unwritten again whenever their function is entered.
 
+use std::ops::Range;
+
 use blessim_core::forecast::Holder;
 use blessim_core::lift::{Arg, Node};
-use blessim_core::{Cell, Direction, Flow, Machine, Reg, Slot, Space};
+use blessim_core::{Access, Cell, Direction, Flow, Machine, Reg, Slot, Space};
 use blessim_program::{Convention, Function, Local, Location, SecondStack, registers_of};
 
 use super::code::Code;
@@ -74,9 +76,13 @@ pub fn look_up(target: &mut Target, code: &mut Code) -> (Locals, Vec<(u32, Local
     let Some(number) = program.functions().iter().position(|function| function.addresses.start == entry) else {
         return Default::default();
     };
-    let function = program.functions()[number].clone();
-    // A loop that starts at the first instruction cannot be told from a call.
-    if function.locals.is_empty() || !callables.jumps_to_entry(machine, program, entry).is_empty() {
+    let Some(function) = program.function_with_locals_at(entry).filter(|it| !it.locals.is_empty()).cloned() else {
+        return Default::default();
+    };
+    // A loop that starts at the first instruction cannot be told from a call, so it must not give a local its value.
+    let loop_end = callables.jumps_to_entry(machine, program, entry).last().copied();
+    let is_store = |node: &Node| matches!(node, Node::Store(.., access) if *access != Access::Register);
+    if loop_end.is_some_and(|end| nodes_in(machine, entry..end + 1).iter().any(is_store)) {
         return Default::default();
     }
     let callable = callables.get(machine, program, entry).ok();
@@ -91,7 +97,7 @@ pub fn look_up(target: &mut Target, code: &mut Code) -> (Locals, Vec<(u32, Local
         found.bytes.extend(homes(target, &function, local, convention).into_iter().zip((0..=u16::MAX).map(origin)));
     }
     let arguments = convention.map(|convention| arguments(&mut target.machine, convention)).unwrap_or_default();
-    let changed = changed_by(target, &function);
+    let changed = if loop_end.is_none() { changed_by(target, &function) } else { Vec::new() };
     found.bytes.retain(|&(home, _)| match home {
         Home::Register(slot) => !arguments.contains(&home) && slot.holder().is_some_and(|it| changed.contains(&it)),
         _ => !arguments.contains(&home),
@@ -146,18 +152,24 @@ fn homes(target: &mut Target, function: &Function, local: &Local, convention: Op
 
 /// The registers and cells that a function's own instructions write. Its callers may rely on it to keep the others.
 fn changed_by(target: &mut Target, function: &Function) -> Vec<Holder> {
-    let (addresses, mut changed) = (lines::ranges(target).extent(function), Vec::new());
-    let mut address = addresses.start;
+    let addresses = lines::ranges(target).extent(function);
+    let holder = |node| match node {
+        Node::Set(Reg(number), _) => Some(Holder::Register(number)),
+        Node::Store(space, Arg::Constant(address), ..) => Some(Holder::Cell(space, address)),
+        _ => None,
+    };
+    nodes_in(&target.machine, addresses).into_iter().filter_map(holder).collect()
+}
+
+/// All that the instructions which start at some addresses do.
+fn nodes_in(machine: &Machine, addresses: Range<u32>) -> Vec<Node> {
+    let (mut address, mut nodes) = (addresses.start, Vec::new());
     while address < addresses.end {
-        let lifted = target.machine.lift_whole(address);
-        changed.extend(lifted.nodes().into_iter().filter_map(|node| match node {
-            Node::Set(Reg(number), _) => Some(Holder::Register(number)),
-            Node::Store(space, Arg::Constant(address), ..) => Some(Holder::Cell(space, address)),
-            _ => None,
-        }));
+        let lifted = machine.lift_whole(address);
+        nodes.extend(lifted.nodes());
         address += lifted.length.max(1);
     }
-    changed
+    nodes
 }
 
 /// Finds the pushes that make room for locals. If the function starts by saving registers, those are its caller's.

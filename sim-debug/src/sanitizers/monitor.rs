@@ -39,7 +39,7 @@ struct Known {
 #[derive(Clone, Default)]
 pub struct Monitor {
     /// Whether the hook is there to take an alert.
-    pub is_heeded: bool,
+    pub takes_alerts: bool,
     pub alert: Option<Alert>,
     /// By the linked address of each C function: its locals, once they have been looked up.
     functions: FxHashMap<u32, Option<Locals>>,
@@ -63,12 +63,12 @@ impl monitor::Monitor for Monitor {
         }
         let paged = machine.state().map().paging().iter().filter(|paging| paging.shift.is_some()).count() as u8;
         let needs_survey = shadow.needs_survey || !shadow.surveyed_masks.contains(&machine.interrupt_mask());
-        let mut alert = (needs_survey && self.is_heeded).then_some(Alert::Survey);
+        let mut alert = (needs_survey && self.takes_alerts).then_some(Alert::Survey);
         while alert.is_none() {
             match self.advance(shadow, runner, paged) {
                 Ok(()) if runner.can_go_on() => {}
                 Ok(()) => break,
-                Err(raised) => alert = Some(*raised).filter(|_| self.is_heeded),
+                Err(raised) => alert = Some(*raised).filter(|_| self.takes_alerts),
             }
         }
         if alert.is_some() {
@@ -177,7 +177,7 @@ impl Monitor {
     #[inline(never)]
     fn enter_function(&self, machine: &mut Machine, shadow: &mut Shadow) -> Result<(), Box<Alert>> {
         match self.functions.get(&machine.linked_pc()) {
-            Some(None) if self.is_heeded => return Err(Alert::Entry.into()),
+            Some(None) if self.takes_alerts => return Err(Alert::Entry.into()),
             // After an alert at its first instruction, that has been done.
             Some(Some(locals)) if !shadow.is_counted => {
                 shadow.take_written(machine);

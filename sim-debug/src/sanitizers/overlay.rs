@@ -1,4 +1,4 @@
-//! Running code in thought: its changes are laid over the machine, which stays as it is.
+//! Running code speculatively: its changes are laid over the machine, which stays as it is.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use super::partial::{self, Partial, Places};
 #[derive(Clone)]
 pub struct Overlay {
     pub pc: u32,
-    pub registers: [Partial; 32],
+    pub registers: Box<[Partial; 32]>,
     /// The bytes that have been stored, by their places in the array.
     pub cells: BTreeMap<usize, Partial>,
 }
@@ -53,7 +53,7 @@ impl Step {
     }
 
     /// Whether it has branched on something unknown.
-    pub fn is_swayed(&self) -> bool {
+    pub fn branches_on_unknown(&self) -> bool {
         self.condition.is_some_and(Partial::is_undecided)
     }
 }
@@ -64,7 +64,7 @@ pub type Reader<'a> = &'a mut dyn FnMut(&mut Machine, Transfer) -> Partial;
 impl Overlay {
     /// One with no changes yet.
     pub fn new(machine: &Machine) -> Self {
-        Self { pc: machine.pc(), registers: machine.state().regs.0.map(Partial::exact), cells: BTreeMap::new() }
+        Self { pc: machine.pc(), registers: machine.state().regs.0.map(Partial::exact).into(), cells: BTreeMap::new() }
     }
 
     /// The byte at a place in the array.
@@ -87,12 +87,12 @@ impl Overlay {
         }
     }
 
-    /// Runs the next instruction. If it `defies` its condition, a branch goes the other way.
-    pub fn step(&mut self, machine: &mut Machine, code: &mut Code, defies: bool, read: Reader) -> Step {
+    /// Runs the next instruction. If it `inverts` its condition, a branch goes the other way.
+    pub fn step(&mut self, machine: &mut Machine, code: &mut Code, inverts: bool, read: Reader) -> Step {
         let (pc, sp) = (self.pc, self.sp(machine));
         let lifted = code.at(machine, pc, self.registers[usize::from(Reg::MODE.0)].value);
         let mut step = Step { pc, sp, flow: Flow::Next, is_followed: false, condition: None, transfers: Vec::new() };
-        let places = &mut Thought { overlay: self, machine, step: &mut step, defies, read };
+        let places = &mut Speculation { overlay: self, machine, step: &mut step, inverts, read };
         if let Some((outcome, next)) = partial::run(&lifted.effect, &mut Vec::with_capacity(32), places) {
             let bankers = machine.state().map().bankers();
             let switches_bank = |it: &Transfer| {
@@ -112,15 +112,15 @@ pub fn place_of(machine: &Machine, slot: Slot) -> Option<usize> {
     Some(machine.state().map().locate(space, cell.address))
 }
 
-struct Thought<'a, 'r> {
+struct Speculation<'a, 'r> {
     overlay: &'a mut Overlay,
     machine: &'a mut Machine,
     step: &'a mut Step,
-    defies: bool,
+    inverts: bool,
     read: Reader<'r>,
 }
 
-impl Thought<'_, '_> {
+impl Speculation<'_, '_> {
     fn transfer(&self, space: Space, address: Partial, direction: Direction, access: Access) -> Option<Transfer> {
         let (address, at) = (address.known()?, self.machine.state().map().locate(space, address.value));
         let (value, is_own) = (self.overlay.byte(self.machine, at), self.overlay.cells.contains_key(&at));
@@ -128,7 +128,7 @@ impl Thought<'_, '_> {
     }
 }
 
-impl Places for Thought<'_, '_> {
+impl Places for Speculation<'_, '_> {
     fn get(&mut self, Reg(number): Reg) -> Partial {
         self.overlay.registers[usize::from(number)]
     }
@@ -159,6 +159,6 @@ impl Places for Thought<'_, '_> {
         if is_first_branch {
             self.step.condition = Some(condition);
         }
-        (condition.value != 0) != (is_first_branch && self.defies)
+        (condition.value != 0) != (is_first_branch && self.inverts)
     }
 }

@@ -60,7 +60,10 @@ impl Partial {
         if self.unknown | other.unknown == 0 {
             return Self::exact(value);
         }
-        let is_same = self.identity != 0 && self.identity == other.identity;
+        // Two values that are alike and come from the same unwritten byte are copies of one another.
+        let is_copy = self.origin != Origin::Unknown
+            && (self.origin, self.value, self.unknown) == (other.origin, other.value, other.unknown);
+        let is_same = is_copy || self.identity != 0 && self.identity == other.identity;
         let unknown = match op {
             // `xor a, a` and `sub a, a` clear a register, and `add a, a` shifts it.
             Op::Xor | Op::Sub if is_same => 0,

@@ -7,7 +7,7 @@ use blessim_core::{Direction, Machine};
 
 use super::ahead::Ahead;
 use super::code::Code;
-use super::handlers::{self, Conduct, Nested};
+use super::handlers::{self, Behaviour, CallChain};
 use super::overlay::Transfer;
 use super::shadow::Shadow;
 use super::variables::Variable;
@@ -30,11 +30,11 @@ enum Window {
 /// A handler's access that spoils a window.
 struct Conflict {
     /// What the interrupted code does, and the address of the instruction that ends it if that says more.
-    deed: &'static str,
+    action: &'static str,
     end: Option<u32>,
     vector: u32,
     direction: Direction,
-    nested: Nested,
+    chain: CallChain,
     /// The bits of the byte that it is about, and whether it is about the struct around that.
     bits: u8,
     is_of_record: bool,
@@ -56,17 +56,21 @@ pub fn examine(
     let ranges = lines::ranges(target);
     let site = (target.machine.pc(), target.machine.stack_pointer());
     let is_retried = shadow.retried.contains(&site);
-    let Target { machine, program, .. } = target;
-    let mut ahead = Ahead::new(machine, code, shadow, at, direction);
+    let has_unnamed = reentry::has_unnamed_locals(target, target.machine.linked_pc());
+    let mut ahead = Ahead::new(target, code, shadow, at, direction);
     let first = *ahead.steps[0].access(at, direction)?;
     let cell = first.space.cell(first.address);
 
-    if let Some(frame) = reentry::Frame::at(&ahead, program, cell, at) {
-        let conducts = ahead.explore(&vectors);
-        return frame.finding(target, &conducts);
+    if let Some(frame) = reentry::Frame::at(&ahead, cell, at, has_unnamed) {
+        let behaviours = ahead.explore(&vectors);
+        let found = frame.finding(target, &behaviours);
+        if found.is_some() || !frame.has_bits {
+            return found;
+        }
+        ahead = Ahead::new(target, code, shadow, at, direction);
     }
 
-    let variable = Variable::at(ahead.machine(), program, cell, 0xff);
+    let variable = Variable::at(ahead.machine(), ahead.program, cell, 0xff);
     let retry = if direction == Direction::Read { ahead.retry_unless_equal() } else { None };
     let retried: Vec<_> =
         ahead.steps[..retry.map_or(0, |branch| branch + 1)].iter().map(|it| (it.pc, it.sp.value)).collect();
@@ -83,7 +87,10 @@ pub fn examine(
     let mut windows = Vec::new();
     if direction == Direction::Write || !is_retried && retry.is_none() {
         let number = places(&variable.number);
-        if ahead.second_part(&number).is_some_and(|(pc, is_aside)| !is_aside || is_in_line(ahead.machine(), pc)) {
+        if ahead
+            .second_part(&number)
+            .is_some_and(|(pc, is_conditional)| !is_conditional || is_in_line(ahead.machine(), pc))
+        {
             windows.push(Window::Parts(number.clone(), ahead.first_part(&number)));
         }
         if let Some(record) =
@@ -98,13 +105,14 @@ pub fn examine(
 
     let mut conflict = None;
     if !windows.is_empty() {
-        let conducts = ahead.explore(&vectors);
-        let mut pairs = windows.iter().rev().flat_map(|window| conducts.iter().map(move |conduct| (window, conduct)));
-        conflict = pairs.find_map(|(window, conduct)| match window {
-            Window::Update(write) => lost_update(&mut ahead, first, *write, variable.is_bit, conduct),
+        let behaviours = ahead.explore(&vectors);
+        let mut pairs =
+            windows.iter().rev().flat_map(|window| behaviours.iter().map(move |behaviour| (window, behaviour)));
+        conflict = pairs.find_map(|(window, behaviour)| match window {
+            Window::Update(write) => lost_update(&mut ahead, first, *write, variable.is_bit, behaviour),
             Window::Parts(bytes, part) => {
                 let torn = if direction == Direction::Read { torn_read } else { torn_write };
-                let conflict = torn(&mut ahead, bytes, part, conduct)?;
+                let conflict = torn(&mut ahead, bytes, part, behaviour)?;
                 Some(Conflict { is_of_record: bytes.len() != variable.number.len(), ..conflict })
             }
         });
@@ -115,21 +123,23 @@ pub fn examine(
 
 /// A byte may be read under one mask and written back under the next.
 fn examine_masked_read(target: &mut Target, code: &mut Code, shadow: &Shadow, at: usize) -> Option<Finding> {
-    let mut ahead = Ahead::new(&mut target.machine, code, shadow, at, Direction::Read);
+    let has_unnamed = reentry::has_unnamed_locals(target, target.machine.linked_pc());
+    let mut ahead = Ahead::new(target, code, shadow, at, Direction::Read);
     let (first, write) = (*ahead.steps[0].access(at, Direction::Read)?, ahead.next_write()?);
     let cell = first.space.cell(first.address);
-    if ahead.stale_bits(write, 0xff) == 0 || reentry::Frame::at(&ahead, &target.program, cell, at).is_some() {
+    let is_local = |ahead: &Ahead| reentry::Frame::at(ahead, cell, at, has_unnamed).is_some_and(|it| !it.has_bits);
+    if ahead.stale_bits(write, 0xff) == 0 || is_local(&ahead) {
         return None;
     }
-    let is_bit = Variable::at(ahead.machine(), &target.program, cell, 0xff).is_bit;
+    let is_bit = Variable::at(ahead.machine(), ahead.program, cell, 0xff).is_bit;
     let conflict = ahead.explore_gap(write).iter().find_map(|it| lost_update(&mut ahead, first, write, is_bit, it))?;
     Some(finding(target, first, conflict))
 }
 
 impl Conflict {
-    fn new(deed: &'static str, conduct: &Conduct, direction: Direction, at: usize) -> Option<Self> {
-        let nested = if direction == Direction::Read { &conduct.reads } else { &conduct.writes }.get(&at)?.clone();
-        Some(Self { deed, end: None, vector: conduct.vector, direction, nested, bits: 0xff, is_of_record: false })
+    fn new(action: &'static str, behaviour: &Behaviour, direction: Direction, at: usize) -> Option<Self> {
+        let chain = if direction == Direction::Read { &behaviour.reads } else { &behaviour.writes }.get(&at)?.clone();
+        Some(Self { action, end: None, vector: behaviour.vector, direction, chain, bits: 0xff, is_of_record: false })
     }
 }
 
@@ -139,56 +149,72 @@ fn is_on_both_sides(bytes: &Range<usize>, part: &[usize], holds: impl Fn(usize) 
 }
 
 /// A value is torn only if both parts can change. An `int` that serves as a flag is not.
-fn torn_read(ahead: &mut Ahead, bytes: &Range<usize>, part: &[usize], conduct: &Conduct) -> Option<Conflict> {
-    let is_torn = is_on_both_sides(bytes, part, |at| conduct.changes(at) != 0)
-        && !ahead.is_retried_on(|at| if bytes.contains(&at) { 0 } else { conduct.changes(at) });
-    let changed = part.iter().copied().find(|&at| conduct.changes(at) != 0).filter(|_| is_torn)?;
-    Conflict::new("is read in several steps", conduct, Direction::Write, changed)
+fn torn_read(ahead: &mut Ahead, bytes: &Range<usize>, part: &[usize], behaviour: &Behaviour) -> Option<Conflict> {
+    let is_torn = is_on_both_sides(bytes, part, |at| behaviour.changes(at) != 0)
+        && !ahead.is_retried_on(|at| if bytes.contains(&at) { 0 } else { behaviour.changes(at) });
+    let changed = part.iter().copied().find(|&at| behaviour.changes(at) != 0).filter(|_| is_torn)?;
+    Conflict::new("is read in several steps", behaviour, Direction::Write, changed)
 }
 
-fn torn_write(ahead: &mut Ahead, bytes: &Range<usize>, part: &[usize], conduct: &Conduct) -> Option<Conflict> {
-    const DEED: &str = "is written in several steps";
+fn torn_write(ahead: &mut Ahead, bytes: &Range<usize>, part: &[usize], behaviour: &Behaviour) -> Option<Conflict> {
+    const ACTION: &str = "is written in several steps";
     let old = |at: usize| u32::from(ahead.machine().state().bytes()[at]);
     let new = |at| ahead.steps.iter().find_map(|step| step.access(at, Direction::Write)).map(|it| it.value);
     let is_changed =
-        |at| new(at).is_some_and(|new| new.unknown != 0 || new.value != old(at)) || conduct.changes(at) != 0;
+        |at| new(at).is_some_and(|new| new.unknown != 0 || new.value != old(at)) || behaviour.changes(at) != 0;
     let is_small = |at| old(at) | new(at).map_or(0, |new| new.value | new.unknown) <= 1;
     if bytes.clone().all(is_small) && !is_on_both_sides(bytes, part, is_changed) {
         return None;
     }
-    if is_on_both_sides(bytes, part, |at| conduct.reads.contains_key(&at)) {
-        return Conflict::new(DEED, conduct, Direction::Read, *part.iter().find(|at| conduct.reads.contains_key(at))?);
+    if is_on_both_sides(bytes, part, |at| behaviour.reads.contains_key(&at)) {
+        return Conflict::new(
+            ACTION,
+            behaviour,
+            Direction::Read,
+            *part.iter().find(|at| behaviour.reads.contains_key(at))?,
+        );
     }
-    let is_mixed = is_on_both_sides(bytes, part, |at| conduct.writes.contains_key(&at))
+    let is_mixed = is_on_both_sides(bytes, part, |at| behaviour.writes.contains_key(&at))
         && is_on_both_sides(bytes, part, is_changed)
-        && bytes.clone().any(|at| conduct.changes(at) != 0);
-    Conflict::new(DEED, conduct, Direction::Write, *part.iter().find(|at| is_mixed && conduct.writes.contains_key(at))?)
+        && bytes.clone().any(|at| behaviour.changes(at) != 0);
+    Conflict::new(
+        ACTION,
+        behaviour,
+        Direction::Write,
+        *part.iter().find(|at| is_mixed && behaviour.writes.contains_key(at))?,
+    )
 }
 
 /// What a handler has changed is lost if those bits are written back from the older read.
-fn lost_update(ahead: &mut Ahead, first: Transfer, write: usize, is_bit: bool, conduct: &Conduct) -> Option<Conflict> {
-    let changed = conduct.changes(first.at);
+fn lost_update(
+    ahead: &mut Ahead,
+    first: Transfer,
+    write: usize,
+    is_bit: bool,
+    behaviour: &Behaviour,
+) -> Option<Conflict> {
+    let changed = behaviour.changes(first.at);
     // Bits that share a byte are variables of their own.
     let groups = if is_bit { (0..8).map(|bit| changed & 1 << bit).collect() } else { vec![changed] };
-    let bits = groups.into_iter().find(|&bits| bits != 0 && ahead.stale_bits(write, bits) & bits != 0)?;
-    let conflict = Conflict::new("is read, changed and written back", conduct, Direction::Write, first.at)?;
+    let bits = groups.into_iter().find(|&bits| bits != 0 && ahead.loses(write, bits))?;
+    let conflict = Conflict::new("is read, changed and written back", behaviour, Direction::Write, first.at)?;
     Some(Conflict { end: Some(ahead.steps[write].pc), bits, ..conflict })
 }
 
 fn finding(target: &mut Target, first: Transfer, conflict: Conflict) -> Finding {
-    let Conflict { deed, end, vector, direction, nested, bits, is_of_record } = conflict;
+    let Conflict { action, end, vector, direction, chain, bits, is_of_record } = conflict;
     let variable = Variable::at(&target.machine, &target.program, first.space.cell(first.address), bits);
     let path = variable.path.rsplit_once('.').filter(|_| is_of_record).map_or(&*variable.path, |(record, _)| record);
     let handler = sites::handler_name(target, vector);
     let verb = if direction == Direction::Read { "read" } else { "write" };
-    let mut sites = sites::of_nested("", &sites::running(target));
+    let mut sites = sites::of_chain("", &sites::running(target));
     let end = end
         .map(|pc| Site::new("it is written back here", &lines::describe(target, sites::linked(&target.machine, pc))));
     if let Some(end) = end.filter(|end| end.line.is_some() && end.line != sites[0].line) {
         sites.insert(1, end);
     }
-    let nested: Vec<_> = nested.into_iter().map(|address| lines::describe(target, address)).collect();
-    sites.extend(sites::of_nested(&format!("{handler} {verb}s it here"), &nested));
-    let message = format!("`{path}` {deed}, and {handler} can {verb} it in between");
+    let chain: Vec<_> = chain.into_iter().map(|address| lines::describe(target, address)).collect();
+    sites.extend(sites::of_chain(&format!("{handler} {verb}s it here"), &chain));
+    let message = format!("`{path}` {action}, and {handler} can {verb} it in between");
     Finding { kind: "race".into(), subject: variable.name.clone(), message, sites, notes: Vec::new() }
 }

@@ -26,7 +26,7 @@ pub fn running(target: &mut Target) -> Vec<Position> {
 }
 
 /// The innermost of some nested places that is the user's own, and its callers.
-pub fn of_nested(label: &str, places: &[Position]) -> Vec<Site> {
+pub fn of_chain(label: &str, places: &[Position]) -> Vec<Site> {
     let is_own = |place: &Position| place.line.as_ref().is_some_and(|line| line.text().is_some());
     let first = places.iter().position(is_own).or_else(|| places.iter().position(|it| it.line.is_some())).unwrap_or(0);
     let callers = places[first..].windows(2).take(MOST_CALLERS).filter(|pair| pair[1].line.is_some()).map(|pair| {

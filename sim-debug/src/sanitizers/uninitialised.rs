@@ -38,18 +38,19 @@ pub fn in_result(
 
 /// The finding for a misuse in the first of some nested places. There is none if the value came from a device after all.
 pub fn finding(target: &mut Target, misuse: Misuse, origin: Origin, places: &[Position]) -> Option<Finding> {
-    let mut sites = sites::of_nested("", places);
+    let mut sites = sites::of_chain("", places);
     let user = sites.first().and_then(|site| site.function.clone());
     let (subject, what) = match origin {
         Origin::Local { function, local, offset } => {
-            let function = target.program.functions().get(usize::from(function))?.clone();
+            let entry = target.program.functions().get(usize::from(function))?.addresses.start;
+            let function = target.program.function_with_locals_at(entry)?.clone();
             let local = function.locals.get(usize::from(local))?;
             // Any cell will do, to find the member or the element.
             let cell = |address| target.machine.code().cell(address);
             let path = Object::new(cell(0), local.ty.clone()).path_to(cell(offset.into()), 0);
             let label =
                 format!("`{}` is a local of {}, and has no value until it is given one", local.name, function.name);
-            sites.push(Site::new(label, &lines::describe(target, function.addresses.start)));
+            sites.push(Site::new(label, &lines::describe(target, entry)));
             (format!("{}::{}", function.name, local.name), format!("`{}{path}`", local.name))
         }
         Origin::PowerUp { space, address } => {
@@ -68,7 +69,7 @@ pub fn finding(target: &mut Target, misuse: Misuse, origin: Origin, places: &[Po
         }
         Origin::Unknown => return None,
     };
-    let deed = match misuse {
+    let action = match misuse {
         Misuse::Branch => "a branch depends on".into(),
         Misuse::Address => "an address depends on".into(),
         Misuse::Result => "the result of the call depends on".into(),
@@ -79,6 +80,6 @@ pub fn finding(target: &mut Target, misuse: Misuse, origin: Origin, places: &[Po
             format!("what is written to {} depends on", name.unwrap_or_else(|| spell_cell(&target.machine, cell)))
         }
     };
-    let message = format!("{deed} {what}, which was never written");
+    let message = format!("{action} {what}, which was never written");
     Some(Finding { kind: "uninitialised".into(), subject, message, sites, notes: Vec::new() })
 }

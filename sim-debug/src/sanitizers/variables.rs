@@ -66,7 +66,28 @@ pub fn users(program: &Program, cell: Cell) -> Vec<String> {
     // Of a library's functions, only the labels of parameters are known.
     let labels = program.symbols_before(cell).filter(|symbol| symbol.cell == Some(cell));
     let named = labels.filter_map(|label| Some(label.as_parameter()?.0));
-    program.functions().iter().filter(has_local).map(|it| &*it.name).chain(named).map(String::from).collect()
+    // Of SDCC's overlaid locals only the first cells are known, but their functions use no other's.
+    let overlaying = program.symbols().iter().filter_map(|symbol| match (&symbol.scope, &symbol.ty, symbol.cell) {
+        (Scope::Local(function), None, Some(first)) if is_overlaid(program, cell) && is_overlaid(program, first) => {
+            Some(&**function)
+        }
+        _ => None,
+    });
+    let typed = program.functions().iter().filter(has_local).map(|it| &*it.name);
+    typed.chain(named).chain(overlaying).map(String::from).collect()
+}
+
+/// The functions that keep a parameter or an automatic local in one bit of a cell.
+pub fn users_of_bits(machine: &Machine, program: &Program, cell: Cell) -> Vec<String> {
+    let is_in_cell = |local: &Local| match (&local.ty, &local.location) {
+        (Type::Bit, &Location::Fixed(bit)) => {
+            machine.architecture().wire(bit, Direction::Write).is_some_and(|wire| wire.cell() == cell)
+        }
+        _ => false,
+    };
+    let has_local =
+        |it: &&Function| it.locals.iter().any(|local| is_in_cell(local) && is_automatic(program, it, local));
+    program.functions().iter().filter(has_local).map(|function| function.name.clone()).collect()
 }
 
 /// The variable that holds a byte.

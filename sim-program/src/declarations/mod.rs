@@ -24,7 +24,7 @@ pub use self::preprocess::{Header, Preprocessor, Translation};
 use self::reader::{Reader, Unit};
 pub(crate) use self::tokens::group;
 pub use self::tokens::{quoted_length, tokens, unescape};
-pub(crate) use self::typing::add_types;
+pub(crate) use self::typing::{add_types, complete};
 use crate::symbols::Unknown;
 use crate::toolchain::Toolchain;
 use crate::types::{Enumeration, Record, Storage, Type};

@@ -1,13 +1,14 @@
 //! Types from the sources, for an image whose debug files have only names and addresses.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use blessim_core::Cell;
 
 use super::Declarations;
 use crate::format::Contents;
-use crate::symbols::{Function, Location, Scope, Symbol};
-use crate::types::Type;
+use crate::symbols::{Function, Local, Location, Scope, Symbol};
+use crate::types::{Record, Type};
 
 /// Gives what has no type the one that the sources declare. A local that they do not declare is dropped.
 pub(crate) fn add_types(contents: &mut Contents, c: Declarations) {
@@ -40,6 +41,21 @@ pub(crate) fn add_types(contents: &mut Contents, c: Declarations) {
         };
         symbol.ty = declared.map(|ty| fitted(ty, symbol.cell, &symbol.name));
     }
+}
+
+/// A function with its `untyped` locals too, and with those that only its source has, which are nowhere. The structs
+/// that their types refer to must be kept with it.
+pub(crate) fn complete(function: &Function, untyped: &[Local], c: Declarations) -> (Function, Vec<Arc<Record>>) {
+    let (declared, records) = c.locals_of(&function.name, &function.module);
+    let mut function = function.clone();
+    let typed = untyped.iter().filter_map(|it| Some(Local { ty: declared.get(&it.name)?.clone(), ..it.clone() }));
+    function.locals.extend(typed);
+    for (name, ty) in declared {
+        if function.locals.iter().all(|local| local.name != name) {
+            function.locals.push(Local { ty, ..Local::untyped(&name, Location::Nowhere) });
+        }
+    }
+    (function, records)
 }
 
 fn add_signature(function: &mut Function, c: Declarations) {

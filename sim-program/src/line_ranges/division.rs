@@ -4,7 +4,8 @@
 //!
 //! - A line whose code was removed shares its address with the next line that has some.
 //! - When the optimiser replaces some instructions, the records that lay between them move to the front of the
-//!   replacement. So a line may seem to start with the end of the line before it, such as the test of an `if`.
+//!   replacement. So a line may seem to start with the end of the line before it, such as the test of an `if`
+//!   or the store of an assignment.
 //! - The jump that ends a statement is often recorded under the line after it.
 //!
 //! The tokens of the source tell which line such code really comes from. Where they cannot, it is added to the range
@@ -13,7 +14,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use blessim_core::Machine;
+use blessim_core::lift::{Arg, Node};
+use blessim_core::{Access, Machine};
 
 use super::LineRange;
 use crate::Program;
@@ -148,6 +150,7 @@ impl Division<'_> {
                 Some((self.owner_of_jump(sharing, &first, code.start, after == code.end), after))
             }
             _ if is_test(&first, code.start) => Some((self.owner_of_test(sharing), after)),
+            _ if self.ends_assignment_before(sharing, code.start) => Some((None, after)),
             _ => {
                 let mut at = code.start;
                 let mut window = instructions(machine, code).take(LONGEST_MOVED_TEST);
@@ -160,6 +163,22 @@ impl Division<'_> {
                 Some((self.owner_of_moved_test(sharing)?, after))
             }
         }
+    }
+
+    /// Whether an instruction stores a variable that the last range assigns, and that no line `sharing` it does.
+    fn ends_assignment_before(&self, sharing: &[LineRange], address: u32) -> bool {
+        let Some((machine, before)) = self.code.zip(self.ranges.last().and_then(LineRange::tokens)) else {
+            return false;
+        };
+        let is_assigned = |name: &str| {
+            before.assigns(name) && sharing.iter().all(|line| line.tokens().is_some_and(|it| !it.assigns(name)))
+        };
+        machine.lift_whole(address).nodes().into_iter().any(|node| match node {
+            Node::Store(space, Arg::Constant(to), _, access) if access != Access::Register => {
+                self.program.symbol_at(space.cell(to)).is_some_and(|variable| is_assigned(&variable.name))
+            }
+            _ => false,
+        })
     }
 
     /// The line of a conditional jump at the start of some code; none, if it is the line before those `sharing` it.

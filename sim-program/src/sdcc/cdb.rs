@@ -118,18 +118,48 @@ pub(super) fn parse<'a>(
         }
     }
     let Reader { mut cdb, mut unclaimed, mut locals, types, .. } = reader;
-    // Overlaid parameters, and on some ports constants, have an address and nothing else.
+    // Overlaid locals, and on some ports constants, have an address and nothing else.
+    let mut overlaid = HashMap::<_, Vec<_>>::new();
     for (key, address) in &links {
         if unclaimed.remove(&key.id()).is_some() && !key.scope.starts_with('X') && !key.name.starts_with("__") {
             cdb.symbols.push(key.symbol("", Storage::Absolute, *address, None, toolchain));
+            if let Some(cell) = toolchain.cell(Storage::Data, *address).filter(|_| key.scope.starts_with('L')) {
+                let local = Local::untyped(key.name, Location::Fixed(cell));
+                overlaid.entry(key.scope).or_default().push(Local { level: key.level, block: key.block, ..local });
+            }
         }
     }
     for function in &mut cdb.functions {
-        function.locals = locals.remove(&*format!("L{}.{}", function.module, function.name)).unwrap_or_default();
+        let scope = format!("L{}.{}", function.module, function.name);
+        function.locals = locals.remove(&*scope).unwrap_or_default();
+        drop_wrong_offsets(&mut function.locals);
+        // SDCC describes no automatic local of a function that it overlays, not even one in registers.
+        if toolchain.has_fixed_locals() && function.locals.iter().all(|it| matches!(it.location, Location::Fixed(_))) {
+            cdb.untyped_locals.insert(function.addresses.start, overlaid.remove(&*scope).unwrap_or_default());
+        }
     }
     mark_statics(&mut cdb, toolchain);
     cdb.records = types.into_records();
     cdb
+}
+
+/// After it has initialised a static array or struct, SDCC lays the function's frame out again, and records those
+/// offsets. They are right only for what it has spilled from registers, so the others then overlap a spill.
+fn drop_wrong_offsets(locals: &mut [Local]) {
+    let is_cause =
+        |it: &Local| matches!((&it.location, &it.ty), (Location::Fixed(_), Type::Array(..) | Type::Record(_)));
+    if !locals.iter().any(is_cause) {
+        return;
+    }
+    let bytes = |local: &Local| match local.location {
+        Location::Stack(offset @ ..0) => Some(offset..offset.saturating_add_unsigned(local.ty.size())),
+        _ => None,
+    };
+    let spills: Vec<_> = locals.iter().filter(|local| local.block == 0).filter_map(bytes).collect();
+    let unspilled = |local: &Local| bytes(local).filter(|own| !spills.contains(own));
+    if locals.iter().filter_map(unspilled).any(|own| spills.iter().any(|it| it.start < own.end && own.start < it.end)) {
+        locals.iter_mut().filter(|local| unspilled(local).is_some()).for_each(|it| it.location = Location::Nowhere);
+    }
 }
 
 /// Works out which locals with addresses of their own are `static`.

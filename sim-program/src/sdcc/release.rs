@@ -46,11 +46,11 @@ pub(super) fn describe(listing: &Listing, toolchain: &dyn Toolchain, contents: &
         let mut locals = Vec::new();
         for &(name, place) in listed {
             let label = place.strip_prefix("with name '").and_then(|label| labels.get(label.trim_end_matches('\'')));
-            locals.push(local(name, label.map_or_else(|| location(place), |label| fixed(name, label))));
+            locals.push(Local::untyped(name, label.map_or_else(|| location(place), |label| fixed(name, label))));
         }
         // A port that lists no locals still gives each static one a label.
         for &(name, label) in labelled.get(function).into_iter().flatten().filter(|_| listed.is_empty()) {
-            locals.push(local(name, fixed(name, label)));
+            locals.push(Local::untyped(name, fixed(name, label)));
         }
         // A listing does not say which block a local is in, so namesakes cannot be told apart.
         let places: Vec<_> = locals.iter().map(|local| (local.name.clone(), local.location.clone())).collect();
@@ -71,10 +71,6 @@ pub(super) fn describe(listing: &Listing, toolchain: &dyn Toolchain, contents: &
             locals,
         });
     }
-}
-
-fn local(name: &str, location: Location) -> Local {
-    Local { name: name.into(), ty: Type::Void, level: 1, block: 0, is_temporary: Local::is_made_up(name), location }
 }
 
 /// What follows "Allocated", as in `to registers r6 r7` or `to stack - _bp -4`.

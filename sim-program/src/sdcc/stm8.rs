@@ -126,6 +126,12 @@ impl Toolchain for Sdcc {
         if name == "a" { Some(A) } else { wide.map(|n| WIDE[n]) }
     }
 
+    fn makes_room(&self, state: &State, address: u32) -> bool {
+        const PUSH_A: u8 = 0x88;
+        const PUSHW_X: u8 = 0x89;
+        matches!(state.get(ROM, address), PUSH_A | PUSHW_X)
+    }
+
     fn int_result(&self, machine: &Machine) -> u32 {
         machine.state().regs[X]
     }

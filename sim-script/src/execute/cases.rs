@@ -37,13 +37,15 @@ pub struct Cases<'a> {
     first_stub: u64,
     /// What its body may do: use the front end's commands, run the firmware outside calls, and `expect`.
     has_commands: bool,
-    runs_freely: bool,
+    pub runs_freely: bool,
     expects: bool,
     /// What is set aside: the trial of a block around it, the findings so far, and which of them end a run.
     outer_trial: Option<Trial>,
     findings: Vec<Finding>,
     stop_at: StopAt,
     failures: u64,
+    /// Whether to find out if a case has left the firmware stuck, which takes far longer than most cases.
+    pub looks_for_stuck: bool,
     /// How many instructions its cases have run.
     pub instructions: u64,
 }
@@ -101,6 +103,7 @@ impl<'a> Cases<'a> {
             findings,
             stop_at,
             failures: script.failures,
+            looks_for_stuck: true,
             instructions: 0,
         })
     }
@@ -180,7 +183,7 @@ impl<'a> Cases<'a> {
         later::judge(host)?;
         if self.runs_freely {
             refuse_failed_assertion(host.target())?;
-            host.judge_case()?;
+            host.judge_case(self.looks_for_stuck)?;
         }
         if self.expects {
             spy::flush(host);

@@ -126,7 +126,8 @@ pub fn judge_stored(host: &mut dyn Host, is_whole: bool) {
     if !host.script().blocks.stored.is_loaded && is_whole {
         // With no `fuzz` block, what is no finding may be any other data.
         let files = host.found_files().unwrap_or_default();
-        host.script().blocks.stored.load(files.into_iter().filter(|file| file.text.contains("\ntest = \"")).collect());
+        let names_test = |file: &FoundFile| file.text.lines().any(|line| line.starts_with("test = \""));
+        host.script().blocks.stored.load(files.into_iter().filter(names_test).collect());
     }
     let script = host.script();
     let (cases, is_whole) = (&script.results.cases, is_whole && script.suite.selection.is_empty());
@@ -208,9 +209,12 @@ impl Block<'_> {
     /// Takes part in a search. If this session runs the input that fails, it shrinks that and says how to store it.
     fn search(&mut self, host: &mut dyn Host, search: &Search, stored: &[Input]) {
         let fields = &self.domain.fields;
-        let mut searcher = Searcher { host, block: self, pages: Vec::new(), first: 0, tracer: None, failure: None };
+        let (known, pages, first, tracer, failure) = Default::default();
+        self.cases.looks_for_stuck = false;
+        let mut searcher = Searcher { host, block: self, known, pages, first, tracer, failure };
         let input = search.take_part(&mut searcher, fields, stored);
         let Some((input, failure)) = input.zip(searcher.failure) else { return };
+        self.cases.looks_for_stuck = true;
         // The test shows these by itself.
         if stored.contains(&input) || failure.is_mistake() && Sample::of(fields).inputs.contains(&input) {
             return search.set_found(None);
@@ -226,6 +230,7 @@ impl Block<'_> {
 struct Searcher<'a, 'b> {
     host: &'a mut dyn Host,
     block: &'a mut Block<'b>,
+    known: Arc<Edges>,
     pages: Vec<usize>,
     /// The block's count of instructions when the job began.
     first: u64,
@@ -234,17 +239,36 @@ struct Searcher<'a, 'b> {
     failure: Option<Failure>,
 }
 
+impl Searcher<'_, '_> {
+    fn run_plainly(&mut self, input: &Input) {
+        // Until some pages are known, all memory is put back.
+        self.failure = self.block.run(self.host, input, Some(&self.pages[..]).filter(|pages| !pages.is_empty()));
+    }
+
+    /// Runs an input that has taken a new edge once more, to see whether it leaves the firmware stuck.
+    fn look_for_stuck(&mut self, input: &Input) {
+        if self.failure.is_none() && self.block.cases.runs_freely {
+            self.block.cases.looks_for_stuck = true;
+            self.run_plainly(input);
+            self.block.cases.looks_for_stuck = false;
+            NewEdges::take(&mut self.host.target().machine);
+        }
+    }
+}
+
 impl Subject for Searcher<'_, '_> {
     fn begin(&mut self, known: &Arc<Edges>, pages: &[usize]) {
         self.block.cases.rewind(self.host, None);
         NewEdges::watch(&mut self.host.target().machine, known);
-        (self.pages, self.first) = (pages.into(), self.block.cases.instructions);
+        (self.known, self.pages, self.first) = (known.clone(), pages.into(), self.block.cases.instructions);
     }
 
     fn run(&mut self, input: &Input) -> Option<Vec<Edge>> {
-        // Until some pages are known, all memory is put back.
-        self.failure = self.block.run(self.host, input, Some(&self.pages[..]).filter(|pages| !pages.is_empty()));
+        self.run_plainly(input);
         let edges = NewEdges::take(&mut self.host.target().machine);
+        if !edges.is_empty() {
+            self.look_for_stuck(input);
+        }
         self.failure.is_none().then_some(edges)
     }
 
@@ -254,6 +278,9 @@ impl Subject for Searcher<'_, '_> {
         self.failure = self.block.run_here(self.host, input);
         let (tracer, trace) = Tracer::finish(&mut self.host.target().machine, parked);
         self.tracer = Some(tracer);
+        if self.block.cases.runs_freely && trace.edges.iter().any(|(edge, _)| !self.known.contains(edge)) {
+            self.look_for_stuck(input);
+        }
         self.failure.is_none().then_some(trace)
     }
 

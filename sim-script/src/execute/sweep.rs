@@ -18,8 +18,6 @@ use crate::trial::{Failure, Sweeping};
 
 /// The most instructions in a sweep, whose time grows with their square.
 const MOST_INSTRUCTIONS: u64 = 100_000;
-/// A handler that has changed nothing in so many cases is looked at again only in every so many.
-const LOOKS: u64 = 64;
 
 struct Sweep<'a> {
     cases: Cases<'a>,
@@ -93,7 +91,7 @@ impl Sweep<'_> {
             }
             // Requests that wait for the same instruction all come to the same, as do those that wait in vain.
             let Some(taken) = injection.taken() else { break };
-            if !has_effect && (entries < LOOKS || entries % LOOKS == 0) {
+            if !has_effect {
                 has_effect = self.conflict(host.target(), &injection).is_none_or(|conflict| conflict.has_effect());
             }
             (position, entries) = (taken.position.max(position + 1), entries + 1);

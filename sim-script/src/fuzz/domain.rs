@@ -56,7 +56,9 @@ impl Domain {
             [Value::Range(ends)] if ends.iter().any(is_float) => {
                 let [low, high] =
                     [ends[0].float()?, ends[1].float()?].map(|end| (end as f32).clamp(f32::MIN, f32::MAX));
-                if low > high {
+                if low.is_nan() || high.is_nan() {
+                    fail!("an end of this range is NaN");
+                } else if low > high {
                     fail!("this range is empty; the lower end comes first");
                 }
                 Shape::Float(self.add(Field::Float(low, high))?)

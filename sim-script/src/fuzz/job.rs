@@ -11,7 +11,7 @@ use super::field::{Field, Input};
 use super::knowledge::{Feature, Find, Knowledge, Match};
 use super::mutate::mutate;
 use super::random::Random;
-use super::solve;
+use super::solve::{self, Reach};
 
 /// A job ends after so many inputs, or when they have taken so many instructions. Rounds must be short even where
 /// inputs are slow, as only a new round can build on a find.
@@ -24,6 +24,9 @@ const SOLVING: u64 = 16_000_000;
 const DEEPEST: usize = 32;
 /// The sum of a checksum looks like a comparison that can be solved without end, and must leave the others their turn.
 const MOST_AT_ONE_SITE: u64 = 192;
+/// Bytes are shortened to this length before they are solved, in pieces of at least that.
+const SHORT: usize = 24;
+const LEAST_CUT: usize = 4;
 /// How many inputs are made from one before another is picked.
 const BROOD: usize = 8;
 /// How often the search tries to bring one match about, and how many checksums it mends in one input.
@@ -86,8 +89,8 @@ impl Job {
         let mut pages = bench.knowledge.pages.clone();
         loop {
             subject.begin(&bench.knowledge.edges, &pages);
-            let (harvest, seen, attempts, spent) = Default::default();
-            let mut worker = Worker { subject, bench, random: Random::new(seed), harvest, seen, attempts, spent };
+            let (random, (harvest, seen, attempts, spent, candidates)) = (Random::new(seed), Default::default());
+            let mut worker = Worker { subject, bench, random, harvest, seen, attempts, spent, candidates };
             _ = match self {
                 Self::Given(inputs) => worker.given(inputs),
                 Self::Mutate => worker.mutate(),
@@ -117,6 +120,8 @@ struct Worker<'a> {
     /// How often it has tried for each match, and how many inputs it has spent on each site.
     attempts: FxHashMap<Match, u8>,
     spent: FxHashMap<u32, u64>,
+    /// The inputs that it has made to bring a match about.
+    candidates: FxHashSet<Input>,
 }
 
 impl Worker<'_> {
@@ -163,7 +168,32 @@ impl Worker<'_> {
         // The input is kept already.
         self.harvest.features.extend(self.harvest.finds.pop().into_iter().flat_map(|find| find.features));
         self.trace_and_repair(input.clone(), &FxHashSet::default())?;
-        self.solve_traced(input, &trace, 0)
+        let (input, trace) = self.shortened(input.clone(), trace)?;
+        self.solve_traced(&input, &trace, 0)
+    }
+
+    /// Cuts out the bytes that get an input no further. Each would slow every trace, and be tried in vain.
+    fn shortened(&mut self, mut input: Input, mut trace: Trace) -> Option<(Input, Trace)> {
+        let reach = Reach::of(&trace);
+        for (n, field) in self.bench.fields.iter().enumerate() {
+            let mut size = input[n].len() / 2;
+            while size >= LEAST_CUT && self.subject.instructions() < SOLVING / 4 {
+                let mut end = input[n].len();
+                while end >= size && input[n].len() > SHORT {
+                    let mut shorter = input.clone();
+                    shorter[n].drain(end - size..end);
+                    end -= size;
+                    if field.holds(&shorter[n])
+                        && let own = self.trace(&shorter)?
+                        && Reach::of(&own) == reach
+                    {
+                        (input, trace) = (shorter, own);
+                    }
+                }
+                size /= 2;
+            }
+        }
+        Some((input, trace))
     }
 
     /// An input that gets through one comparison is solved at once, so a whole word takes one job and not many rounds.
@@ -190,7 +220,10 @@ impl Worker<'_> {
             self.harvest.features.push(this_try);
             for candidate in miss.candidates(fields, input) {
                 (self.harvest.inputs < MOST_CANDIDATES && self.subject.instructions() < SOLVING).then_some(())?;
-                self.trace_and_repair(candidate, &checksums)?;
+                // Several misses often ask for the same change.
+                if self.candidates.insert(candidate.clone()) {
+                    self.trace_and_repair(candidate, &checksums)?;
+                }
                 if !miss.streak.is_empty() && self.seen.1.contains(&matched) {
                     break;
                 }

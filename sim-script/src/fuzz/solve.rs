@@ -1,6 +1,6 @@
 //! Getting through a comparison. If one operand seems to come from the input, the other is put in its place.
 
-use blessim_debug::guidance::{Comparison, Trace};
+use blessim_debug::guidance::{Comparison, Edges, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::field::{Field, Input};
@@ -49,6 +49,22 @@ pub fn features(trace: &Trace, input: &Input, is_new: impl Fn(Feature) -> bool) 
         }
     });
     features
+}
+
+/// How far an input gets: the edges that it takes, and the longest match at each site.
+#[derive(PartialEq)]
+pub struct Reach(Edges, FxHashMap<u32, (usize, u8)>);
+
+impl Reach {
+    pub fn of(trace: &Trace) -> Self {
+        let mut longest = FxHashMap::default();
+        with_streaks(trace, |comparison, streak| {
+            let known = longest.entry(comparison.site).or_default();
+            // Any long input has one or two equal bytes by chance.
+            *known = (if streak.len() > 1 { streak.len() } else { 0 }, comparison.chained).max(*known);
+        });
+        Self(trace.edges.iter().map(|&(edge, _)| edge).collect(), longest)
+    }
 }
 
 /// A comparison that failed, and one of the two ways to make it come out equal.

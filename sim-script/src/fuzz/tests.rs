@@ -106,6 +106,14 @@ impl Subject for Lock {
 }
 
 #[test]
+fn a_long_input_is_shortened_before_it_is_solved() {
+    let search = Search::new(BlockId { test: None, number: 0, place: String::new() }, 7, 200_000);
+    let stored = vec![[b"ssesa".as_slice(), &[b'x'; 195]].concat()];
+    let found = search.take_part(&mut Lock(b"ssesame"), &[bytes(0, 200)], &[stored]).unwrap();
+    assert!(found[0].starts_with(b"ssesame") && found[0].len() < 40, "{found:?}");
+}
+
+#[test]
 fn a_search_goes_the_same_way_on_any_number_of_threads() {
     let outcome = |threads| {
         let search = Search::new(BlockId { test: None, number: 0, place: String::new() }, 7, 200_000);

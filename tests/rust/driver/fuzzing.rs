@@ -132,6 +132,21 @@ fn a_search_finds_what_only_a_sanitizer_sees() {
     suite.check(&format!("debug t --sanitize --stop-at {id}"), 1, "Stopped in parse");
 }
 
+#[test]
+fn a_search_finds_an_input_that_leaves_the_firmware_stuck() {
+    if !crate::support::have("sdcc") {
+        return;
+    }
+    let suite = Suite::new();
+    suite.put("blessim.toml", "baseline = 'none'");
+    let poll = "void poll(void) { if (key == 0x5a17c3) while (!TF1); }";
+    let main = "void main(void) { for (;;) { poll(); P1++; } }";
+    suite.put("tests/s51/t/main.c", format!("#include <8051.h>\nvolatile unsigned long key;\n{poll}\n{main}\n"));
+    suite.put("tests/s51/t/test.cmd", "test \"t\"; fuzz k in uint32_t; key = k; run for 100 us; assert P2; end; end");
+    let said = suite.check("fuzz --inputs 20000", 1, "with k = 5904323");
+    assert!(said.contains("TF1"), "{said}");
+}
+
 #[cfg(unix)]
 #[test]
 fn ctrl_c_ends_a_search_with_its_results() {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use blessim_debug::eval::Evaluator;
 use blessim_debug::frames;
 use blessim_debug::lines::{self, SourceLine};
+use blessim_program::LineRange;
+use blessim_program::sdcc::PLACEHOLDERS;
 
 use crate::console::Console;
 use crate::console::language::{Args, parse};
@@ -21,7 +23,9 @@ pub fn list(console: &mut Console, args: &mut Args) -> Result {
     console.inputs.repeatable = args.is_empty();
     let main = console.program().symbol("main").ok().and_then(|main| ranges.at(main.address));
     let here = ranges.at(console.machine().linked_pc());
-    let current = here.or(main).unwrap_or(&ranges.all()[0]);
+    // A build gives sources that have no `main` one of its own, in a file that is not kept.
+    let is_written = |range: &&LineRange| !range.file.name.starts_with(PLACEHOLDERS);
+    let current = here.into_iter().chain(main).chain(ranges.all()).find(is_written).unwrap_or(&ranges.all()[0]);
     let around = |file, line: u32| SourceLine { file, number: line.saturating_sub(PAGE / 2 - 1).max(1) };
     let first = match (args.optional(Args::word)?, console.source.next_listed.clone()) {
         (None, next) => next.unwrap_or_else(|| around(current.file.clone(), current.line)),

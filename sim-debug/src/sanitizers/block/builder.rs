@@ -32,7 +32,7 @@ struct Builder<'a> {
     registers: [Option<u16>; 32],
     cells: Vec<((Space, u32), u16)>,
     /// A bit for each space in which a store through a pointer may have changed any cell.
-    stirred: u32,
+    dirty_spaces: u32,
     /// The values that have become terms of the block, in order.
     exported: Vec<u16>,
     clocks: u32,
@@ -50,7 +50,7 @@ pub(super) fn build(machine: &Machine, shadow: &Shadow, is_apart: impl Fn(u32) -
         values: Vec::new(),
         registers: [None; 32],
         cells: Vec::new(),
-        stirred: 0,
+        dirty_spaces: 0,
         exported: Vec::new(),
         clocks: 0,
         pipeline: machine.state().regs[Reg::PIPELINE],
@@ -206,7 +206,7 @@ impl Builder<'_> {
         let is_steady = |&fixed: &u32| {
             let is_device = self.machine.marks_at(space, fixed) & marks::DEVICE_READ != 0;
             let is_memory = self.flags(space, fixed).is_none_or(|flags| flags & MEMORY != 0);
-            access == Access::Register || is_memory && !is_device && self.stirred >> space.index() & 1 == 0
+            access == Access::Register || is_memory && !is_device && self.dirty_spaces >> space.index() & 1 == 0
         };
         let cell = fixed.filter(is_steady);
         let value = self.push(cell.map(|fixed| Term::Cell(space, fixed)));
@@ -220,7 +220,7 @@ impl Builder<'_> {
         let (heeded, cleared) = if self.is_forked { (REPLACED, 0) } else { (0, REPLACED) };
         self.touch(space, address, Direction::Write, heeded | SHARED | UNSHARED_WRITE, cleared)?;
         let Some(fixed) = self.constant(address) else {
-            self.stirred |= 1 << space.index();
+            self.dirty_spaces |= 1 << space.index();
             let machine = self.machine;
             self.cells.retain(|&((own, address), _)| own != space || machine.is_register(own, address));
             return Some(());
