@@ -36,8 +36,7 @@ done
 for config in small z80 stm8; do seed hex $config <tests/core/unit/pinned/$config/image.ihx; done
 mkdir -p "$corpus/source"
 cp tests/core/unit/*.[ch] examples/clock/src/* "$corpus/source"
-# These are the project of tests/rust/keil/meter.rs, as sim-testing writes it for each of Keil's linkers.
-cp -R fuzz/seeds/. "$corpus"
+${CARGO:-cargo} run --release --example keil-seeds "$corpus"
 
 cd "$scratch"
 cat >fw.c <<'END'

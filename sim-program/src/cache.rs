@@ -8,10 +8,9 @@ use std::time::SystemTime;
 
 use blessim_host::in_resolved_folder;
 
-use crate::declarations::Preprocessed;
 use crate::format::Loaded;
 use crate::known::{Known, LazyReader, open};
-use crate::toolchain::Toolchain;
+use crate::parsed::ParsedTexts;
 
 /// How many images are remembered. What is known of 60 KB of code takes about 10 MB.
 const IMAGES: usize = 4;
@@ -21,30 +20,6 @@ const IMAGES: usize = 4;
 pub struct Cache {
     entries: Arc<Mutex<VecDeque<Entry>>>,
     parsed: ParsedTexts,
-}
-
-/// The C that was parsed last. The mutants of a firmware are other images with the same declarations.
-#[derive(Clone, Default)]
-pub(crate) struct ParsedTexts(Arc<Mutex<VecDeque<Parsed>>>);
-
-struct Parsed {
-    texts: Vec<String>,
-    toolchain: &'static dyn Toolchain,
-    modules: Arc<[Preprocessed]>,
-}
-
-impl ParsedTexts {
-    /// The modules in some texts of [`section`](crate::declarations::section)s.
-    pub fn get(&self, texts: Vec<String>, toolchain: &'static dyn Toolchain) -> Arc<[Preprocessed]> {
-        let mut all = self.0.lock().expect("nothing panics under the lock");
-        if let Some(parsed) = all.iter().find(|it| std::ptr::eq(it.toolchain, toolchain) && it.texts == texts) {
-            return parsed.modules.clone();
-        }
-        let modules: Arc<[_]> = texts.iter().flat_map(|text| Preprocessed::modules(text)).collect();
-        all.push_front(Parsed { texts, toolchain, modules: modules.clone() });
-        all.truncate(IMAGES);
-        modules
-    }
 }
 
 struct Entry {

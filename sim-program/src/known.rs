@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use crate::cache::ParsedTexts;
 use crate::declarations::Preprocessed;
 use crate::format::{Code, Format, Loaded, Reader};
 use crate::index::Index;
 use crate::lines::Lines;
+use crate::parsed::ParsedTexts;
 use crate::symbols::{Function, Segment};
 use crate::toolchain::Toolchain;
 use crate::types::Record;

@@ -20,6 +20,7 @@ mod known;
 mod last_statement;
 mod line_ranges;
 mod lines;
+mod parsed;
 pub mod project;
 mod routine;
 pub mod sdcc;

@@ -101,7 +101,7 @@ fn parameters_are_shown_in_registers_and_on_the_reentrant_stack() {
     assert_shows(
         folder.console(OBJECT, script),
         true,
-        &["\n256\n", "gain = <not stored yet>", "n = 21", "a = 5 (in r7)"],
+        &["\n256\n", "gain = 256 (in registers)", "n = 21", "a = 5 (in r7)"],
     );
 }
 

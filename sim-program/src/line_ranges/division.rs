@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use blessim_core::lift::{Arg, Node};
-use blessim_core::{Access, Machine};
+use blessim_core::{Access, Cell, Machine};
 
 use super::LineRange;
 use crate::Program;
@@ -165,20 +165,21 @@ impl Division<'_> {
         }
     }
 
-    /// Whether an instruction stores a variable that the last range assigns, and that no line `sharing` it does.
+    /// Whether an instruction stores a variable that the last range assigns and has not stored, and that no line
+    /// `sharing` it assigns.
     fn ends_assignment_before(&self, sharing: &[LineRange], address: u32) -> bool {
-        let Some((machine, before)) = self.code.zip(self.ranges.last().and_then(LineRange::tokens)) else {
-            return false;
-        };
+        let Some((machine, before)) = self.code.zip(self.ranges.last()) else { return false };
+        let assigns = |line: &LineRange, name: &str| line.tokens().map(|tokens| tokens.assigns(name));
         let is_assigned = |name: &str| {
-            before.assigns(name) && sharing.iter().all(|line| line.tokens().is_some_and(|it| !it.assigns(name)))
+            assigns(before, name) == Some(true) && sharing.iter().all(|line| assigns(line, name) == Some(false))
         };
-        machine.lift_whole(address).nodes().into_iter().any(|node| match node {
-            Node::Store(space, Arg::Constant(to), _, access) if access != Access::Register => {
-                self.program.symbol_at(space.cell(to)).is_some_and(|variable| is_assigned(&variable.name))
-            }
-            _ => false,
-        })
+        let is_stored = |cell| {
+            let later = instructions(machine, &before.addresses).map(|edges| edges.after);
+            let starts = [before.addresses.start].into_iter().chain(later).filter(|at| before.addresses.contains(at));
+            starts.flat_map(|at| stored_cells(machine, at)).any(|stored| stored == cell)
+        };
+        stored_cells(machine, address)
+            .any(|cell| self.program.symbol_at(cell).is_some_and(|it| is_assigned(&it.name)) && !is_stored(cell))
     }
 
     /// The line of a conditional jump at the start of some code; none, if it is the line before those `sharing` it.
@@ -270,6 +271,14 @@ fn instructions(machine: &Machine, code: &Range<u32>) -> impl Iterator<Item = Ed
         let edges = (address < end).then(|| edges(machine, address))?;
         address = edges.after.max(address + 1);
         Some(edges)
+    })
+}
+
+/// The cells at fixed addresses that the instruction at `address` writes.
+fn stored_cells(machine: &Machine, address: u32) -> impl Iterator<Item = Cell> {
+    machine.lift_whole(address).nodes().into_iter().filter_map(|node| match node {
+        Node::Store(space, Arg::Constant(to), _, access) if access != Access::Register => Some(space.cell(to)),
+        _ => None,
     })
 }
 
