@@ -125,15 +125,22 @@ impl<'a> Relinker<'a> {
 
         let (format, image) = if self.is_elf { ("-E", beside_image("elf")) } else { ("-i", IMAGE.into()) };
         let mut script = format!("{}-j\n{format} {}\n", self.options, tools.path(&image));
-        let mut tagger = Tagger::after(TAGGED);
+        let (mut tagger, mut blank_listings) = (Tagger::after(TAGGED), Vec::new());
         for (number, own) in self.objects.iter().enumerate() {
             match replaced.iter().find(|it| it.0 == number) {
                 Some((_, other)) => write_parts(&in_place_of(own, other, &mut tagger)?, &linked)?,
                 None => {
-                    // The linker spends half of its time on putting addresses into the listings that it finds.
-                    let is_left_out = !self.is_debug && own.module.is_placed_by_symbols();
+                    // The linker spends half of its time on putting addresses into listings, and fails if one is
+                    // missing. Where those addresses are not needed, it gets a blank listing and the image the real one.
+                    let needs_addresses = self.is_debug || !own.module.is_placed_by_symbols();
                     for (kind, name) in PARTS.map(|kind| (kind, format!("{}.{kind}", own.stem))) {
-                        self.provide(&name, if is_left_out && kind == "lst" { scratch.path() } else { &linked })?;
+                        if kind != "lst" || needs_addresses {
+                            self.provide(&name, &linked)?;
+                        } else {
+                            self.provide(&name, scratch.path())?;
+                            tools.write(&name, "")?;
+                            blank_listings.push(linked.join(name));
+                        }
                     }
                 }
             }
@@ -143,6 +150,10 @@ impl<'a> Relinker<'a> {
         let mut linker = Command::new(sdcc.linker(&recipe));
         tools.run(linker.args(["-nf", &tools.path(&beside_image("lk"))]), &mut Vec::new())?;
 
+        for listing in blank_listings {
+            files::remove(&listing)?;
+            files::remove(&listing.with_extension("rst"))?;
+        }
         if !self.is_debug {
             self.objects.iter().try_for_each(|object| keep_listing(&linked, &object.stem, scratch.path()))?;
         }

@@ -110,6 +110,23 @@ fn twins_built_by_the_projects_make() {
 }
 
 #[test]
+fn a_release_with_only_global_names_is_linked_again() {
+    let script = "test \"t\"; call twice(3); assert result == 6 && last == 3; end";
+    for (mcu, port) in [("s51", "mcs51"), ("z80", "z80"), ("stm8", "stm8")] {
+        let source = "char last;\nchar keep(char n) { last = n; return n; }\n";
+        let Some(suite) = suite(&format!("mcu = '{mcu}'\nimage = 'fw.ihx'"), source, script) else { return };
+        suite.put("src/twice.c", "char keep(char);\nchar twice(char n) { return keep(n) + n; }\n");
+        suite.put("main.c", "void main(void) { for (;;); }\n");
+        let sdcc = format!("sdcc -m{port}");
+        suite
+            .shell(&format!("{sdcc} -c src/heat.c; {sdcc} -c src/twice.c; {sdcc} main.c heat.rel twice.rel -o fw.ihx"));
+        suite.check("mutate", 0, "4 of 4 mutants caught");
+        suite.put("blessim.toml", format!("mcu = '{mcu}'\nsources = ['src/*.c']\nrelease = true"));
+        suite.check("mutate", 0, "4 of 4 mutants caught");
+    }
+}
+
+#[test]
 fn twins_in_a_library_of_cmakes() {
     let build = "cmake -B b -DCMAKE_TOOLCHAIN_FILE=sdcc.cmake && cmake --build b";
     let settings = format!("mcu = 's51'\nbuild = '{build}'\nimage = 'b/fw.ihx'");
