@@ -19,6 +19,11 @@ fn git(file: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Option<Vec<u8>> {
     command.current_dir(file.parent()?).output().ok().filter(|output| output.status.success()).map(|it| it.stdout)
 }
 
+/// The one line that it prints.
+fn git_line(file: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Option<String> {
+    Some(String::from_utf8(git(file, arguments)?).ok()?.trim().into())
+}
+
 /// Whether a file is as the last commit has it.
 pub fn is_committed(file: &Path) -> bool {
     git(file, &[&"status", &"--porcelain", &"--untracked-files=all", &"--ignored", &"--", &file])
@@ -39,7 +44,19 @@ pub fn may_convert(file: &Path) -> bool {
 pub fn last_commit(files: &[PathBuf]) -> Option<String> {
     let mut arguments: Vec<&dyn AsRef<OsStr>> = vec![&"rev-list", &"-1", &"HEAD", &"--"];
     arguments.extend(files.iter().map(|file| file as &dyn AsRef<OsStr>));
-    String::from_utf8(git(files.first()?, &arguments)?).ok().map(|commit| commit.trim().into())
+    git_line(files.first()?, &arguments)
+}
+
+/// The commit that the repository of `file` was at when that of `outer` was at `commit`. For a file of a submodule, that
+/// is another commit. Nothing, if the first repository was no part of the second.
+pub fn matching_commit(file: &Path, outer: &Path, commit: &str) -> Option<String> {
+    let root_of = |file: &Path| git_line(file, &[&"rev-parse", &"--show-toplevel"]).map(PathBuf::from);
+    let root = root_of(file)?;
+    if root == root_of(outer)? {
+        return Some(commit.into());
+    }
+    let above = matching_commit(&root, outer, commit)?;
+    git_line(&root, &[&"rev-parse", &"--verify", &format!("{above}:./{}", root.file_name()?.to_str()?)])
 }
 
 /// Whether a commit is where the history of a shallow clone ends. It then seems to have added every file.
@@ -50,8 +67,7 @@ pub fn is_cut_at(file: &Path, commit: &str) -> bool {
 
 /// The last commit that `HEAD` has in common with a branch or a commit, in the repository that a file is in.
 pub fn fork_point(file: &Path, reference: &str) -> Option<String> {
-    let commit = git(file, &[&"merge-base", &"--end-of-options", &reference, &"HEAD"])?;
-    Some(String::from_utf8(commit).ok()?.trim().into())
+    git_line(file, &[&"merge-base", &"--end-of-options", &reference, &"HEAD"])
 }
 
 /// A file as a commit has it.

@@ -99,6 +99,15 @@ pub fn may_differ(old: &[u8], new: &[u8], sources: &[Vec<u8>]) -> bool {
     old.iter().filter(|part| !is_idle(part, &is_used)).ne(new.iter().filter(|part| !is_idle(part, &is_used)))
 }
 
+/// Whether two versions of a file in an unknown language differ in more than spacing and blank lines.
+pub fn has_other_words(old: &[u8], new: &[u8]) -> bool {
+    fn lines(text: &[u8]) -> impl Iterator<Item = Vec<&[u8]>> {
+        let lines = text.split(|&byte| byte == b'\n').map(|line| line.split(u8::is_ascii_whitespace));
+        lines.map(|words| Vec::from_iter(words.filter(|word| !word.is_empty()))).filter(|words| !words.is_empty())
+    }
+    lines(old).ne(lines(new))
+}
+
 /// Each line of a makefile, with the recipe under it. Comments and lists of phony targets are left out.
 fn makefile_parts(text: &[u8]) -> Vec<String> {
     let mut parts = Vec::<String>::new();
@@ -149,6 +158,14 @@ mod tests {
             ("all:", "other: fw.c\nall:", true),
         ] {
             assert_eq!(may_build_otherwise(old.as_bytes(), old.replace(from, to).as_bytes()), differs, "{to}");
+        }
+    }
+
+    #[test]
+    fn a_script_has_no_comments_of_c() {
+        let old = "rm obj/*\nsdcc -DM=0 main.c\nrm obj/*/x\n";
+        for (from, to, differs) in [("\n", " \r\n\n", false), ("M=0", "M=1", true), ("*\n", "* ", true)] {
+            assert_eq!(has_other_words(old.as_bytes(), old.replace(from, to).as_bytes()), differs, "{to}");
         }
     }
 

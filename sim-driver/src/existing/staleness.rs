@@ -30,9 +30,6 @@ struct Seen {
     stamps: BTreeMap<PathBuf, String>,
     /// For each module, the hash of each of its files.
     modules: BTreeMap<String, BTreeMap<PathBuf, String>>,
-    /// Whether those include its [`suspects`].
-    #[serde(default)]
-    has_suspects: bool,
 }
 
 /// A module's name in [`Seen`], which changes when it is compiled again.
@@ -54,15 +51,17 @@ pub fn why_stale(
     let name = format!("{:032x}", files::hash([image.as_os_str().as_encoded_bytes()]));
     let stored = fs::read(suite.cache().join(FOLDER).join(&name)).unwrap_or_default();
     let seen: Seen = serde_json::from_slice(&stored).unwrap_or_default();
-    let is_complete = !seen.stamps.is_empty() && (seen.has_suspects || skipped.is_none());
+    // Stamps do not show a new file, which a build that has not run might read.
+    let is_complete = !seen.stamps.is_empty() && skipped.is_none();
     if is_complete && seen.stamps.iter().all(|(path, known)| stamp(path) == *known) {
         return Ok(None);
     }
-    let (mut modules, mut needs_proof) = (modules()?, false);
+    let (mut modules, mut suspected, mut needs_proof) = (modules()?, Vec::new(), false);
     if let Some(build) = skipped {
         let Some(suspects) = suspects::find(suite, build, image, &modules) else {
             return Ok(Some(format!("{} may be out of date: its sources are not found", slashed(&suite.shown(image)))));
         };
+        suspected.clone_from(&suspects.module.files);
         modules.push(suspects.module);
         needs_proof = suspects.lacks_listings;
     }
@@ -74,10 +73,11 @@ pub fn why_stale(
     let products = products.chain(databases.iter().map(PathBuf::as_path));
     // These are taken before the contents, so that an edit in between shows the next time.
     let stamps = files.iter().map(|it| it.as_path()).chain(products).chain([image]).map(|it| (it.into(), stamp(it)));
-    let mut now = Seen { stamps: stamps.collect(), modules: BTreeMap::new(), has_suspects: skipped.is_some() };
+    let mut now = Seen { stamps: stamps.collect(), modules: BTreeMap::new() };
     let contents = files.iter().filter_map(|&file| Some((file.as_path(), fs::read(file).ok()?))).collect();
     let (committed, moves, last_commit) = Default::default();
-    let evidence = Evidence { image, seen, modules: &modules, contents, needs_proof, committed, moves, last_commit };
+    let evidence =
+        Evidence { image, seen, modules: &modules, suspected, contents, needs_proof, committed, moves, last_commit };
     let stale = |file: &Path, why: &str| {
         let is = if needs_proof { "may be" } else { "is" };
         Some(format!("{} {is} out of date: {} {why}", slashed(&suite.shown(image)), slashed(&suite.shown(file))))
@@ -107,6 +107,8 @@ struct Evidence<'a> {
     image: &'a Path,
     seen: Seen,
     modules: &'a [Module],
+    /// Those of their files that are only [`suspects`].
+    suspected: Vec<PathBuf>,
     contents: BTreeMap<&'a Path, Vec<u8>>,
     /// Whether doubt counts against the image, as neither a build nor listings vouch for it.
     needs_proof: bool,
@@ -151,7 +153,7 @@ impl Evidence<'_> {
         *self.committed.borrow_mut().entry(file.into()).or_insert_with(|| git::is_committed(file))
     }
 
-    /// The reason to think that a file was another, in a way that matters, when the image was last committed.
+    /// The reason to think that a file has changed, in a way that matters, since the image was last committed.
     fn against_in_history(&self, file: &Path) -> Option<&'static str> {
         let commit = self.last_commit.get_or_init(|| {
             let products = self.modules.iter().flat_map(|module| &module.products).filter(|it| self.is_committed(it));
@@ -161,12 +163,35 @@ impl Evidence<'_> {
         if self.needs_proof && git::is_cut_at(self.image, commit) {
             return Some("may have been changed by a commit that this shallow clone lacks");
         }
-        let (old, new) = (git::contents(file, commit)?, &self.contents[file]);
-        let differs = match suspects::is_makefile(file) {
-            _ if old == *new => false,
-            true => meaning::may_build_otherwise(&old, new),
-            false => meaning::may_differ(&old, new, &self.contents.values().cloned().collect::<Vec<_>>()),
+        let old = match git::contents(file, commit) {
+            Some(old) => Some(old),
+            None => match git::matching_commit(file, self.image, commit) {
+                Some(own_commit) => git::contents(file, &own_commit),
+                None => return self.needs_proof.then_some("is in another repository, and may have been changed"),
+            },
         };
-        differs.then_some("was changed by a later commit")
+        match old {
+            Some(old) => self.matters(file, &old).then_some("was changed by a later commit"),
+            // A file that the debug files name was there for the build, although it was committed later.
+            None => (self.is_suspected(file) && self.matters(file, b"")).then_some("was added by a later commit"),
+        }
+    }
+
+    fn is_suspected(&self, file: &Path) -> bool {
+        self.suspected.iter().any(|suspect| suspect == file)
+    }
+
+    /// Whether the image could be another if a file had its `old` contents.
+    fn matters(&self, file: &Path, old: &[u8]) -> bool {
+        let new = &self.contents[file];
+        if old == new.as_slice() {
+            false
+        } else if suspects::is_makefile(file) {
+            meaning::may_build_otherwise(old, new)
+        } else if self.is_suspected(file) && !suspects::is_source(file) {
+            meaning::has_other_words(old, new)
+        } else {
+            meaning::may_differ(old, new, &self.contents.values().cloned().collect::<Vec<_>>())
+        }
     }
 }

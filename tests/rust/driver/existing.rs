@@ -154,6 +154,38 @@ fn frozen_holds_a_lone_image_against_all_of_its_project() {
 }
 
 #[test]
+fn frozen_sees_a_file_that_is_new_or_renamed() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    suite.check_clone("", "test --frozen", 0, "1 passed");
+    suite.shell("sleep 0.05; echo M=1 >.c/local.mk");
+    super::check(suite.command("test --frozen").current_dir(suite.path(".c")), 1, "local.mk is newer");
+    suite.shell("git mv main.c app.c; sed -i 's/N +/2 +/' app.c; git commit -qam rename");
+    suite.check_clone("", "test --frozen", 1, "app.c was added by a later commit");
+}
+
+#[test]
+fn frozen_does_not_read_a_build_script_as_c() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    suite.put("build.sh", "rm -f obj/*\nsdcc -DM=0 main.c -o fw.ihx\nrm -f obj/*/x\n");
+    suite.shell("sed -i 's/make/sh build.sh/' blessim.toml; git add -A; git commit -q --amend -m first");
+    suite.check_clone("", "test --frozen", 0, "1 passed");
+    suite.shell("sed -i s/M=0/M=1/ build.sh; git commit -qam flag");
+    suite.check_clone("", "test --frozen", 1, "build.sh was changed by a later commit");
+}
+
+#[test]
+fn a_submodule_is_held_against_the_commit_that_it_was_at() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    suite.shell(
+        "git init -q lib; git rm -q n.h; echo '#define N 1' >lib/n.h; git -C lib add n.h; git -C lib commit -qm one
+         sed -i 's|n\\.h|lib/n.h|' main.c Makefile; git add -A; git commit -q --amend -m first",
+    );
+    suite.check("test --frozen", 0, "1 passed");
+    suite.shell("rm -r .blessim; sed -i s/1/2/ lib/n.h; git -C lib commit -qam two; git commit -qam lib");
+    suite.check("test --frozen", 1, "lib/n.h was changed by a later commit");
+}
+
+#[test]
 fn frozen_sees_a_flag_that_no_listing_shows() {
     let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
     suite.shell("git add -f fw.*; git commit -qm listings");
