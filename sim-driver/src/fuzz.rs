@@ -1,6 +1,7 @@
 //! `blessim fuzz`: a search of each `fuzz` block on all threads, and then an ordinary run of the tests that have
 //! them. That runs what has been stored, and so reports it as `blessim test` will from then on.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -8,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use blessim_console::{Embedding, parse_time};
+use blessim_console::{Embedding, Outcome, parse_time};
 use blessim_core::backend::Factory;
 use blessim_debug::describe::count;
 use blessim_host::{STACK, ctrl_c, slashed};
@@ -91,7 +92,7 @@ impl Block<'_> {
     }
 }
 
-/// Searches every block, and keeps only the tests that have one. Gives the failures that running those will not show.
+/// Searches every block, and keeps only the tests that may have one. Gives the failures that running those will not show.
 fn search_all(
     args: &FuzzArgs,
     context: &Context,
@@ -100,8 +101,15 @@ fn search_all(
     has_found: &mut bool,
 ) -> Vec<Case> {
     let runs: Vec<_> = tests.iter().flat_map(|test| test.runs.iter().flatten().map(move |run| (test, run))).collect();
-    let blocks_of = |&(test, run)| list(context, run).into_iter().map(move |id| Block { test, run, id });
-    let blocks: Vec<_> = runs.par_iter().flat_map_iter(blocks_of).collect();
+    let listings: Vec<_> = runs.par_iter().map(|&(_, run)| list(context, run)).collect();
+    let (mut blocks, mut kept) = (Vec::new(), HashSet::new());
+    for (&(test, run), Listing { ids, has_failed }) in runs.iter().zip(listings) {
+        // A test that could not come to its block must show why.
+        if !ids.is_empty() || has_failed || has_word(run, &["fuzz"]) {
+            kept.insert(test.name.clone());
+        }
+        blocks.extend(ids.into_iter().map(|id| Block { test, run, id }));
+    }
     let time = args.time.or(args.inputs.is_none().then_some(USUAL_TIME));
     let (end, mut troubles) = (time.and_then(|time| Instant::now().checked_add(time)), Vec::new());
     for (done, block) in blocks.iter().enumerate() {
@@ -122,11 +130,8 @@ fn search_all(
             Err(error) => troubles.push(Case { failures: vec![error.into()], ..block.case() }),
         }
     }
-    // A test that could not come to its block must show why.
-    let searched: Vec<_> = blocks.iter().map(|block| block.test.name.clone()).collect();
-    let has_block = |run: &Run| has_word(run, &["fuzz"]);
-    tests
-        .retain(|test| searched.contains(&test.name) || test.runs.as_ref().map_or(true, |it| it.iter().any(has_block)));
+    let has_blocks = !blocks.is_empty();
+    tests.retain(|test| kept.contains(&test.name) || test.runs.is_err());
     for run in tests.iter().flat_map(|test| test.runs.iter().flatten()).filter(|run| run.is_outside()) {
         say(&format!(
             "{}: not searched, as make or another simulator runs it",
@@ -134,7 +139,7 @@ fn search_all(
         ));
     }
     // The blocks may all be in the other shards.
-    if searched.is_empty() && args.test.shard.is_none() {
+    if !has_blocks && args.test.shard.is_none() {
         troubles.push(Case::of_error("(selection)", Error("nothing was searched: no `fuzz` block has run".into())));
     }
     troubles
@@ -159,22 +164,29 @@ fn with_session<T>(context: &Context, run: &Run, body: impl FnOnce(&Embedding) -
     body(&session)
 }
 
-fn run_session(session: &Embedding, out: PathBuf, fuzzing: Fuzzing) {
+fn run_session(session: &Embedding, out: PathBuf, fuzzing: Fuzzing) -> Outcome {
     let mut session = Embedding { out, ..session.clone() };
     session.analysis.fuzzing = fuzzing;
-    session.run(Box::new(io::sink()), Box::new(io::sink()));
+    session.run(Box::new(io::sink()), Box::new(io::sink()))
 }
 
 /// The blocks that a run comes to.
-fn list(context: &Context, run: &Run) -> Vec<BlockId> {
-    let list = Arc::<Mutex<Vec<BlockId>>>::default();
-    if !run.is_outside() && has_word(run, &["fuzz", "exec", "exe"]) {
-        _ = with_session(context, run, |session| {
-            run_session(session, session.out.clone(), Fuzzing::List(list.clone()));
-            Ok(())
-        });
+#[derive(Default)]
+struct Listing {
+    ids: Vec<BlockId>,
+    /// Whether something went wrong on the way, so that there may be more.
+    has_failed: bool,
+}
+
+fn list(context: &Context, run: &Run) -> Listing {
+    if run.is_outside() || !has_word(run, &["fuzz", "exec", "exe"]) {
+        return Listing::default();
     }
-    std::mem::take(&mut list.lock().unwrap_or_else(PoisonError::into_inner))
+    let shared = Arc::<Mutex<Vec<BlockId>>>::default();
+    let fuzzing = Fuzzing::List(shared.clone());
+    let outcome = with_session(context, run, |session| Ok(run_session(session, session.out.clone(), fuzzing)));
+    let ids = std::mem::take(&mut *shared.lock().unwrap_or_else(PoisonError::into_inner));
+    Listing { ids, has_failed: !outcome.is_ok_and(|outcome| outcome.exit_code() == 0) }
 }
 
 /// Searches one block and stores what fails.
@@ -195,7 +207,7 @@ fn search(
                 let (out, search) = (session.out.join(number.to_string()), search.clone());
                 let take_part = move || {
                     let _guard = AbortOnPanic(&search);
-                    run_session(session, out, Fuzzing::Search(search.clone()))
+                    run_session(session, out, Fuzzing::Search(search.clone()));
                 };
                 thread::Builder::new().stack_size(STACK).spawn_scoped(scope, take_part)
             };

@@ -82,6 +82,20 @@ fn a_stored_finding_runs_or_fails_its_test() {
 }
 
 #[test]
+fn a_test_that_cannot_come_to_a_block_in_another_script_fails() {
+    let suite = Suite::new();
+    suite.put("blessim.toml", "baseline = 'none'");
+    suite.put("shared.cmd", "test \"t\"; fuzz n in 0..3; assert n < 4; end; end");
+    for test in ["a", "b"] {
+        suite.put(format!("tests/s51/{test}/test.cmd"), "exec \"../../../shared.cmd\"");
+        suite.put(format!("tests/s51/{test}/fw.ihx"), super::image("", super::REST));
+    }
+    suite.check("fuzz", 0, "ok: 2 passed");
+    suite.put("tests/s51/b/fw.ihx", "no image");
+    suite.check("fuzz", 1, "FAIL s51/b");
+}
+
+#[test]
 fn a_sweep_names_both_sides_and_opens_the_debugger_there() {
     let suite = unexcused("sweep-torn-read");
     let said = suite.check("test --frozen", 1, "test.cmd:7: sweep: assertion failed: result in {0x00ff, 0x0100}");
