@@ -178,7 +178,7 @@ fn a_submodule_is_held_against_the_commit_that_it_was_at() {
     let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
     suite.shell(
         "git init -q lib; git rm -q n.h; echo '#define N 1' >lib/n.h; git -C lib add n.h; git -C lib commit -qm one
-         sed -i 's|n\\.h|lib/n.h|' main.c Makefile; git add -A; git commit -q --amend -m first",
+         sed -i 's|n\\.h|lib/n.h|' main.c Makefile; rm fw.[!i]*; git add -A; git commit -q --amend -m first",
     );
     suite.check("test --frozen", 0, "1 passed");
     suite.shell("rm -r .blessim; sed -i s/1/2/ lib/n.h; git -C lib commit -qam two; git commit -qam lib");
