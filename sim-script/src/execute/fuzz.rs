@@ -103,9 +103,11 @@ fn is_used(host: &mut dyn Host, statement: &Statement, name: &str) -> bool {
 fn stored_inputs(host: &mut dyn Host, id: &BlockId, domain: &Domain) -> Flow<Vec<(Input, Arc<str>)>> {
     if !host.script().blocks.stored.is_loaded {
         let files = host.found_files()?;
-        let slips = host.script().blocks.stored.load(files);
-        slips.iter().for_each(|(line, error)| complain_of_check(host, line, error.clone()));
-        slips.is_empty().then_some(()).ok_or(Halt::Failed)?;
+        let errors = host.script().blocks.stored.load(files);
+        errors.iter().for_each(|(line, error)| complain_of_check(host, line, error.clone()));
+        if !errors.is_empty() {
+            return Err(Halt::Failed);
+        }
     }
     let (names, mut inputs) = (domain.names().map(|name| &**name).collect::<Vec<_>>(), Vec::new());
     for (number, given) in host.script().blocks.stored.matching(id.test.as_deref(), &names) {
@@ -132,8 +134,8 @@ pub fn judge_stored(host: &mut dyn Host, is_whole: bool) {
     let script = host.script();
     let (cases, is_whole) = (&script.results.cases, is_whole && script.suite.selection.is_empty());
     let has_failed = |name: &str| cases.iter().any(|case| case.name == name && case.verdict != crate::Verdict::Passed);
-    let slips: Vec<(Arc<Line>, _)> = script.blocks.stored.unused(|test| !is_whole || test.is_some_and(has_failed));
-    slips.into_iter().for_each(|(line, error)| complain_of_check(host, &line, error));
+    let errors: Vec<(Arc<Line>, _)> = script.blocks.stored.unused(|test| !is_whole || test.is_some_and(has_failed));
+    errors.into_iter().for_each(|(line, error)| complain_of_check(host, &line, error));
 }
 
 /// Runs the stored findings and the fixed sample.

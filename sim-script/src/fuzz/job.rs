@@ -20,7 +20,7 @@ const TRACED_MUTATIONS: usize = 24;
 const INSTRUCTIONS: u64 = 200_000;
 /// The same for a job that solves, and how many matches in a row it follows.
 const MOST_CANDIDATES: u64 = 2048;
-const SOLVING: u64 = 16_000_000;
+const SOLVING_INSTRUCTIONS: u64 = 16_000_000;
 const DEEPEST: usize = 32;
 /// The sum of a checksum looks like a comparison that can be solved without end, and must leave the others their turn.
 const MOST_AT_ONE_SITE: u64 = 192;
@@ -28,7 +28,7 @@ const MOST_AT_ONE_SITE: u64 = 192;
 const SHORT: usize = 24;
 const LEAST_CUT: usize = 4;
 /// How many inputs are made from one before another is picked.
-const BROOD: usize = 8;
+const INPUTS_PER_PARENT: usize = 8;
 /// How often the search tries to bring one match about, and how many checksums it mends in one input.
 const MOST_TRIES: u8 = 3;
 const MOST_REPAIRS: usize = 6;
@@ -65,7 +65,7 @@ pub enum Job {
 
 /// What has come of a job.
 #[derive(Default)]
-pub struct Harvest {
+pub struct JobResult {
     pub inputs: u64,
     pub finds: Vec<Find>,
     /// What is to be known without an input being kept for it.
@@ -78,33 +78,42 @@ pub struct Harvest {
 
 /// What every job of a round works with.
 #[derive(Clone, Copy)]
-pub struct Bench<'a> {
+pub struct Shared<'a> {
     pub fields: &'a [Field],
     pub knowledge: &'a Knowledge,
     pub is_stopped: &'a AtomicBool,
 }
 
 impl Job {
-    pub fn run(&self, subject: &mut dyn Subject, bench: Bench, seed: [u64; 2]) -> Harvest {
-        let mut pages = bench.knowledge.pages.clone();
+    pub fn run(&self, subject: &mut dyn Subject, shared: Shared, seed: [u64; 2]) -> JobResult {
+        let mut pages = shared.knowledge.pages.clone();
         loop {
-            subject.begin(&bench.knowledge.edges, &pages);
-            let (random, (harvest, seen, attempts, spent, candidates)) = (Random::new(seed), Default::default());
-            let mut worker = Worker { subject, bench, random, harvest, seen, attempts, spent, candidates };
+            subject.begin(&shared.knowledge.edges, &pages);
+            let (random, (result, seen_edges, seen_features, attempts, spent, candidates)) =
+                (Random::new(seed), Default::default());
+            let mut worker =
+                Worker { subject, shared, random, result, seen_edges, seen_features, attempts, spent, candidates };
             _ = match self {
                 Self::Given(inputs) => worker.given(inputs),
                 Self::Mutate => worker.mutate(),
                 Self::MutateAndRepair => worker.mutate_and_repair(),
                 Self::Solve(input) => worker.solve(input),
             };
-            let (harvest, known) = (worker.harvest, pages.len());
-            for page in subject.changed_pages() {
-                pages.extend((!pages.contains(&page)).then_some(page));
-            }
+            let (result, known) = (worker.result, pages.len());
+            add_pages(&mut pages, subject.changed_pages());
             // If a page has changed that was not put back, one input may have seen what another left.
-            if pages.len() == known || harvest.inputs <= 1 {
-                return Harvest { pages, ..harvest };
+            if pages.len() == known || result.inputs <= 1 {
+                return JobResult { pages, ..result };
             }
+        }
+    }
+}
+
+/// Adds to a list of pages of memory those that it lacks.
+pub fn add_pages(pages: &mut Vec<usize>, more: Vec<usize>) {
+    for page in more {
+        if !pages.contains(&page) {
+            pages.push(page);
         }
     }
 }
@@ -112,11 +121,12 @@ impl Job {
 /// A job that is under way. Each method gives nothing once the job is over.
 struct Worker<'a> {
     subject: &'a mut dyn Subject,
-    bench: Bench<'a>,
+    shared: Shared<'a>,
     random: Random,
-    harvest: Harvest,
+    result: JobResult,
     /// The new edges and features that it has a find for.
-    seen: (Edges, FxHashSet<Feature>),
+    seen_edges: Edges,
+    seen_features: FxHashSet<Feature>,
     /// How often it has tried for each match, and how many inputs it has spent on each site.
     attempts: FxHashMap<Match, u8>,
     spent: FxHashMap<u32, u64>,
@@ -134,30 +144,34 @@ impl Worker<'_> {
     }
 
     fn mutate(&mut self) -> Option<()> {
-        let (Bench { fields, knowledge, .. }, mut input) = (self.bench, Input::new());
-        for _ in 0..MUTATIONS / BROOD {
+        let (Shared { fields, knowledge, .. }, mut input) = (self.shared, Input::new());
+        for _ in 0..MUTATIONS / INPUTS_PER_PARENT {
             let parent = knowledge.pick(&mut self.random);
-            for _ in 0..BROOD {
+            for _ in 0..INPUTS_PER_PARENT {
                 input.clone_from(parent);
                 mutate(&mut input, fields, knowledge, &mut self.random);
                 self.run(&input)?;
-                self.has_room().then_some(())?;
+                if !self.has_room() {
+                    return None;
+                }
             }
         }
         Some(())
     }
 
     fn mutate_and_repair(&mut self) -> Option<()> {
-        let Bench { fields, knowledge, .. } = self.bench;
-        for _ in 0..TRACED_MUTATIONS / BROOD {
+        let Shared { fields, knowledge, .. } = self.shared;
+        for _ in 0..TRACED_MUTATIONS / INPUTS_PER_PARENT {
             let parent = knowledge.pick(&mut self.random);
             let checksums = solve::checksums(&self.trace(parent)?);
             // Nearly every change to a message with a checksum is turned away, unless it is mended.
-            for _ in 0..if checksums.is_empty() { BROOD } else { 4 * BROOD } {
+            for _ in 0..if checksums.is_empty() { INPUTS_PER_PARENT } else { 4 * INPUTS_PER_PARENT } {
                 let mut input = parent.clone();
                 mutate(&mut input, fields, knowledge, &mut self.random);
                 self.trace_and_repair(input, &checksums)?;
-                self.has_room().then_some(())?;
+                if !self.has_room() {
+                    return None;
+                }
             }
         }
         Some(())
@@ -166,7 +180,7 @@ impl Worker<'_> {
     fn solve(&mut self, input: &Input) -> Option<()> {
         let trace = self.trace(input)?;
         // The input is kept already.
-        self.harvest.features.extend(self.harvest.finds.pop().into_iter().flat_map(|find| find.features));
+        self.result.features.extend(self.result.finds.pop().into_iter().flat_map(|find| find.features));
         self.trace_and_repair(input.clone(), &FxHashSet::default())?;
         let (input, trace) = self.shortened(input.clone(), trace)?;
         self.solve_traced(&input, &trace, 0)
@@ -175,9 +189,9 @@ impl Worker<'_> {
     /// Cuts out the bytes that get an input no further. Each would slow every trace, and be tried in vain.
     fn shortened(&mut self, mut input: Input, mut trace: Trace) -> Option<(Input, Trace)> {
         let reach = Reach::of(&trace);
-        for (n, field) in self.bench.fields.iter().enumerate() {
+        for (n, field) in self.shared.fields.iter().enumerate() {
             let mut size = input[n].len() / 2;
-            while size >= LEAST_CUT && self.subject.instructions() < SOLVING / 4 {
+            while size >= LEAST_CUT && self.subject.instructions() < SOLVING_INSTRUCTIONS / 4 {
                 let mut end = input[n].len();
                 while end >= size && input[n].len() > SHORT {
                     let mut shorter = input.clone();
@@ -198,7 +212,7 @@ impl Worker<'_> {
 
     /// An input that gets through one comparison is solved at once, so a whole word takes one job and not many rounds.
     fn solve_traced(&mut self, input: &Input, trace: &Trace, depth: usize) -> Option<()> {
-        let Bench { fields, knowledge, .. } = self.bench;
+        let Shared { fields, knowledge, .. } = self.shared;
         let (checksums, mut misses) = (solve::checksums(trace), solve::misses(trace));
         misses.sort_by_cached_key(|miss| (Reverse(miss.streak.len()), !miss.is_seen_in(input)));
         for miss in misses {
@@ -207,7 +221,9 @@ impl Worker<'_> {
             let matched = Feature::Matched(miss.wanted);
             // A loop makes the same comparison with many values, and a few of them are enough.
             let count = self.attempts.entry(miss.wanted).or_default();
-            if !knowledge.is_new(matched) || self.seen.1.contains(&matched) || *count >= if depth == 0 { 3 } else { 1 }
+            if !knowledge.is_new(matched)
+                || self.seen_features.contains(&matched)
+                || *count >= if depth == 0 { 3 } else { 1 }
             {
                 continue;
             }
@@ -216,22 +232,24 @@ impl Worker<'_> {
             if spent > MOST_AT_ONE_SITE {
                 continue;
             }
-            let before = self.harvest.inputs;
-            self.harvest.features.push(this_try);
+            let before = self.result.inputs;
+            self.result.features.push(this_try);
             for candidate in miss.candidates(fields, input) {
-                (self.harvest.inputs < MOST_CANDIDATES && self.subject.instructions() < SOLVING).then_some(())?;
+                if self.result.inputs >= MOST_CANDIDATES || self.subject.instructions() >= SOLVING_INSTRUCTIONS {
+                    return None;
+                }
                 // Several misses often ask for the same change.
                 if self.candidates.insert(candidate.clone()) {
                     self.trace_and_repair(candidate, &checksums)?;
                 }
-                if !miss.streak.is_empty() && self.seen.1.contains(&matched) {
+                if !miss.streak.is_empty() && self.seen_features.contains(&matched) {
                     break;
                 }
             }
-            self.spent.insert(miss.wanted.site, spent + self.harvest.inputs - before);
-            if let Some(find) = self.harvest.finds.iter().rfind(|find| find.features.contains(&matched)) {
+            self.spent.insert(miss.wanted.site, spent + self.result.inputs - before);
+            if let Some(find) = self.result.finds.iter().rfind(|find| find.features.contains(&matched)) {
                 let next = find.input.clone();
-                self.harvest.words.push(miss.word());
+                self.result.words.push(miss.word());
                 if depth < DEEPEST {
                     let trace = self.trace(&next)?;
                     self.solve_traced(&next, &trace, depth + 1)?;
@@ -242,11 +260,11 @@ impl Worker<'_> {
     }
 
     fn trace_and_repair(&mut self, mut input: Input, checksums: &FxHashSet<u32>) -> Option<()> {
-        let knowledge = self.bench.knowledge;
+        let knowledge = self.shared.knowledge;
         let is_checksum = |site| checksums.contains(&site) || knowledge.has_matched_often(site);
         for _ in 0..=MOST_REPAIRS {
             let trace = self.trace(&input)?;
-            let Some(repaired) = solve::repaired(self.bench.fields, &input, &trace, is_checksum) else { break };
+            let Some(repaired) = solve::repaired(self.shared.fields, &input, &trace, is_checksum) else { break };
             input = repaired;
         }
         Some(())
@@ -259,28 +277,30 @@ impl Worker<'_> {
     }
 
     fn trace(&mut self, input: &Input) -> Option<Trace> {
-        let (trace, knowledge) = (self.attempt(input, |subject| subject.trace(input))?, self.bench.knowledge);
+        let (trace, knowledge) = (self.attempt(input, |subject| subject.trace(input))?, self.shared.knowledge);
         let edges = trace.edges.iter().map(|&(edge, _)| edge).filter(|edge| !knowledge.edges.contains(edge));
         self.keep(input, edges.collect(), solve::features(&trace, input, |feature| knowledge.is_new(feature)));
         Some(trace)
     }
 
     fn attempt<T>(&mut self, input: &Input, run: impl FnOnce(&mut dyn Subject) -> Option<T>) -> Option<T> {
-        (!self.bench.is_stopped.load(Relaxed)).then_some(())?;
-        self.harvest.inputs += 1;
-        let result = run(self.subject);
-        self.harvest.failure = result.is_none().then(|| input.clone());
-        result
+        if self.shared.is_stopped.load(Relaxed) {
+            return None;
+        }
+        self.result.inputs += 1;
+        let passed = run(self.subject);
+        self.result.failure = passed.is_none().then(|| input.clone());
+        passed
     }
 
     fn keep(&mut self, input: &Input, mut edges: Vec<Edge>, mut features: Vec<Feature>) {
-        edges.retain(|&edge| self.seen.0.insert(edge));
-        features.retain(|&feature| self.seen.1.insert(feature));
+        edges.retain(|&edge| self.seen_edges.insert(edge));
+        features.retain(|&feature| self.seen_features.insert(feature));
         if !edges.is_empty()
             || !features.is_empty()
-            || self.bench.knowledge.corpus.is_empty() && self.harvest.inputs == 1
+            || self.shared.knowledge.corpus.is_empty() && self.result.inputs == 1
         {
-            self.harvest.finds.push(Find { input: input.clone(), edges, features });
+            self.result.finds.push(Find { input: input.clone(), edges, features });
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The search of one block, shared by the sessions of several threads.
 //!
-//! It goes in rounds. The jobs of a round all start from the same knowledge, and their harvests are taken in in the
+//! It goes in rounds. The jobs of a round all start from the same knowledge, and their results are taken in in the
 //! order of the jobs. So the course of a search does not depend on how many threads there are, or on their speed.
 
 use std::collections::VecDeque;
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::field::{Field, Input};
-use super::job::{Bench, Harvest, Job, Subject};
+use super::job::{Job, JobResult, Shared, Subject, add_pages};
 use super::knowledge::Knowledge;
 use super::sample::Sample;
 use super::{BlockId, FoundFile};
@@ -60,11 +60,11 @@ struct Rounds {
     unsolved: VecDeque<Arc<Input>>,
     jobs: Vec<Job>,
     /// One for each job that has been handed out.
-    harvests: Vec<Option<Harvest>>,
+    results: Vec<Option<JobResult>>,
     /// How many jobs the earlier rounds had.
     earlier_jobs: usize,
     /// How many rounds have passed since the last find.
-    barren: usize,
+    rounds_without_find: usize,
     is_exhaustive: bool,
     is_over: bool,
     /// The number of the job whose failure counts.
@@ -105,7 +105,7 @@ impl Search {
     /// How far it has come.
     pub fn progress(&self) -> Progress {
         let rounds = self.lock();
-        let running: u64 = rounds.harvests.iter().flatten().map(|harvest| harvest.inputs).sum();
+        let running: u64 = rounds.results.iter().flatten().map(|result| result.inputs).sum();
         Progress { inputs: rounds.progress.inputs + running, ..rounds.progress.clone() }
     }
 
@@ -129,25 +129,25 @@ impl Search {
             rounds.is_exhaustive = is_whole;
         }
         while !rounds.is_over && !self.is_aborted() {
-            let place = rounds.harvests.len();
+            let place = rounds.results.len();
             let Some(job) = rounds.jobs.get(place).cloned() else {
                 rounds = self.news.wait(rounds).unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
-            rounds.harvests.push(None);
+            rounds.results.push(None);
             let (number, knowledge) = (rounds.earlier_jobs + place, rounds.knowledge.clone());
             drop(rounds);
-            let bench = Bench { fields, knowledge: &knowledge, is_stopped: &self.is_stopped };
-            let harvest = job.run(subject, bench, [self.seed, number as u64]);
+            let shared = Shared { fields, knowledge: &knowledge, is_stopped: &self.is_stopped };
+            let result = job.run(subject, shared, [self.seed, number as u64]);
             drop(knowledge);
             rounds = self.lock();
-            if let Some(input) = &harvest.failure {
+            if let Some(input) = &result.failure {
                 failure = Some((number, input.clone()));
-                let handed_out = rounds.harvests.len();
+                let handed_out = rounds.results.len();
                 rounds.jobs.truncate(handed_out);
             }
-            rounds.harvests[place] = Some(harvest);
-            if rounds.harvests.len() == rounds.jobs.len() && rounds.harvests.iter().all(Option::is_some) {
+            rounds.results[place] = Some(result);
+            if rounds.results.len() == rounds.jobs.len() && rounds.results.iter().all(Option::is_some) {
                 rounds.finish(self.most_inputs, self.is_stopped.load(Relaxed));
                 self.news.notify_all();
             }
@@ -157,13 +157,13 @@ impl Search {
 }
 
 impl Rounds {
-    /// Takes in the harvests of a round, and plans the next.
+    /// Takes in the results of a round, and plans the next.
     fn finish(&mut self, most_inputs: u64, is_stopped: bool) {
-        let harvests = std::mem::take(&mut self.harvests);
-        let mut left = harvests.len();
-        for harvest in harvests.into_iter().flatten() {
-            self.failed_job = harvest.failure.is_some().then_some(self.earlier_jobs);
-            self.take_in(harvest);
+        let results = std::mem::take(&mut self.results);
+        let mut left = results.len();
+        for result in results.into_iter().flatten() {
+            self.failed_job = result.failure.is_some().then_some(self.earlier_jobs);
+            self.take_in(result);
             (self.earlier_jobs, left) = (self.earlier_jobs + 1, left - 1);
             self.is_over = self.failed_job.is_some() || self.progress.inputs >= most_inputs;
             if self.is_over {
@@ -176,19 +176,20 @@ impl Rounds {
         self.jobs = self.unsolved.drain(..self.unsolved.len().min(SOLVING)).map(Job::Solve).collect();
         // While there is much to solve, one find leads to the next, and short rounds get there sooner.
         let size = if self.jobs.is_empty() { JOBS } else { self.jobs.len() + JOBS / 6 };
-        self.barren = if self.jobs.is_empty() { self.barren + 1 } else { 0 };
-        self.jobs.extend(std::iter::repeat_n(Job::MutateAndRepair, if self.barren < PATIENCE { REPAIRING } else { 1 }));
+        self.rounds_without_find = if self.jobs.is_empty() { self.rounds_without_find + 1 } else { 0 };
+        self.jobs.extend(std::iter::repeat_n(
+            Job::MutateAndRepair,
+            if self.rounds_without_find < PATIENCE { REPAIRING } else { 1 },
+        ));
         self.jobs.resize(size, Job::Mutate);
     }
 
-    fn take_in(&mut self, Harvest { inputs, finds, features, words, pages, .. }: Harvest) {
+    fn take_in(&mut self, JobResult { inputs, finds, features, words, pages, .. }: JobResult) {
         self.progress.inputs += inputs;
         let knowledge = Arc::make_mut(&mut self.knowledge);
         features.into_iter().for_each(|feature| _ = knowledge.add_feature(feature));
         words.into_iter().for_each(|word| knowledge.add_word(word));
-        for page in pages {
-            knowledge.pages.extend((!knowledge.pages.contains(&page)).then_some(page));
-        }
+        add_pages(&mut knowledge.pages, pages);
         for find in finds {
             match knowledge.add_find(find).zip(knowledge.corpus.last().cloned()) {
                 Some((true, input)) => self.unsolved.push_front(input),

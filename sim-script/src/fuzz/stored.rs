@@ -37,7 +37,7 @@ impl FoundFile {
 }
 
 /// A mistake in a file.
-pub type Slip = (Arc<Line>, Error);
+pub type FileError = (Arc<Line>, Error);
 
 /// A name with its value, and where that is written.
 #[derive(Clone)]
@@ -54,7 +54,7 @@ struct Finding {
     values: Vec<Given>,
     has_run: bool,
     /// Why a block with its test and its names could not run it.
-    misfit: Option<Slip>,
+    misfit: Option<FileError>,
 }
 
 /// The findings of one session's test, and what has become of each.
@@ -66,7 +66,7 @@ pub struct Stored {
 
 impl Stored {
     /// Reads the files, and gives the mistakes in them. A README is none of them.
-    pub fn load(&mut self, files: Vec<FoundFile>) -> Vec<Slip> {
+    pub fn load(&mut self, files: Vec<FoundFile>) -> Vec<FileError> {
         self.is_loaded = true;
         let files = files.into_iter().filter(|file| !file.name.to_lowercase().starts_with("readme"));
         files.filter_map(|file| parse(&file).map(|finding| self.findings.push(finding)).err()).collect()
@@ -75,8 +75,9 @@ impl Stored {
     /// Those of a test that have just these names: the number of each, and its values in the order of the names.
     pub fn matching(&self, test: Option<&str>, names: &[&str]) -> Vec<(usize, Vec<Given>)> {
         let in_order = |(number, finding): (usize, &Finding)| {
-            (finding.test.as_deref().map(words) == test.map(words) && finding.values.len() == names.len())
-                .then_some(())?;
+            if finding.test.as_deref().map(words) != test.map(words) || finding.values.len() != names.len() {
+                return None;
+            }
             let values = names.iter().map(|name| finding.values.iter().find(|given| given.name == *name).cloned());
             Some((number, values.collect::<Option<_>>()?))
         };
@@ -84,14 +85,14 @@ impl Stored {
     }
 
     /// Takes note that a block can run one, or why it cannot.
-    pub fn note(&mut self, number: usize, misfit: Option<Slip>) {
+    pub fn note(&mut self, number: usize, misfit: Option<FileError>) {
         let finding = &mut self.findings[number];
         finding.has_run |= misfit.is_none();
         finding.misfit = misfit;
     }
 
     /// A mistake for each that no block has run. `is_excused` says so of a test that may not have come to its block.
-    pub fn unused(&mut self, is_excused: impl Fn(Option<&str>) -> bool) -> Vec<Slip> {
+    pub fn unused(&mut self, is_excused: impl Fn(Option<&str>) -> bool) -> Vec<FileError> {
         let advice = "mend the file, or delete it";
         let mistake = |Finding { line, test, values, misfit, .. }: Finding| match misfit {
             Some((line, error)) => {
@@ -115,7 +116,7 @@ fn words(name: &str) -> Vec<&str> {
     name.split_whitespace().collect()
 }
 
-fn parse(FoundFile { name, text }: &FoundFile) -> std::result::Result<Finding, Slip> {
+fn parse(FoundFile { name, text }: &FoundFile) -> std::result::Result<Finding, FileError> {
     let file: Arc<str> = format!("{FOUND}/{name}").into();
     let line = |number, text: &str| Arc::new(Line { file: file.clone(), number, text: text.into() });
     let text = text.replace("\r\n", "\n");
