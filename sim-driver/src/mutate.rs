@@ -1,8 +1,12 @@
 //! `blessim mutate`: small changes to the firmware's C, and whether the tests notice them.
 //!
-//! Each test under each configuration is a `witness`, whose images are `firmware`. The C of those is made `plain` and
-//! parsed, and its `changes` become `mutant`s, of which `choice` keeps those that were asked for. A `trial` has the
-//! `workshop` build one, runs the witnesses that reach it, and holds a failure against a `control`. `report` shows all.
+//! - `witness` is one test under one configuration, with the lines that it runs.
+//! - `firmware` is an image of such a test, with what it takes to build that again.
+//! - `plain` strips SDCC's extensions from the C, so that `changes` can parse it and list what can be changed.
+//! - `mutant` is one such change to one file, and `choice` keeps those that the command line asks for.
+//! - `workshop` compiles and links a mutant, and `trial` runs the tests that reach it.
+//! - `control` discounts a failure that any change to the code would cause, such as an address in a baseline.
+//! - `report` shows the results, and `console` opens the debugger on one mutant.
 
 mod args;
 mod changes;

@@ -416,7 +416,7 @@ impl Planner<'_> {
         })
     }
 
-    /// The debug files of an `.ihx` would be beside it.
+    /// Whether the images are `.ihx` files in the test's folder, and no file there can hold their debug information.
     fn has_bare_images(&self, firmware: &Firmware) -> bool {
         let Contents { images, has_others, makefile, .. } = self.contents;
         let is_own = |image: &String| images.contains(image) && extension(image) == "ihx";

@@ -32,6 +32,7 @@ pub fn is_build_file(path: &Path) -> bool {
         || path.ends_with("platformio.ini")
 }
 
+/// The files that an image is held against because its build has not run.
 pub struct Suspects {
     /// All of them, as one more part of the image.
     pub module: Module,
