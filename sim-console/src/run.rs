@@ -166,8 +166,9 @@ fn answer(console: &mut Console, run: &mut Run, mut request: Request) {
 
 /// Sees to the outside world, and says whether it had news for the machine.
 fn pause(console: &mut Console) -> ControlFlow<Reason, bool> {
+    // Commands that come before a finding is reached are meant for the console that opens there.
     let news = console.ports.feed(&mut console.debugger.target.machine, &mut console.out)
-        | (console.terminals.may_speak() && serve_ready(console));
+        | (console.terminals.may_speak() && !is_seeking(console) && serve_ready(console));
     console.out.flush();
     console.check_health();
     if console.is_leaving() || console.runs.taken_over {

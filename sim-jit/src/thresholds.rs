@@ -31,8 +31,8 @@ pub struct Thresholds {
 impl Default for Thresholds {
     fn default() -> Self {
         Self {
-            // About what compiling a region costs. Most tests end sooner.
-            patience: 1_000_000,
+            // Most tests end sooner. Compiling a region takes longer than this, but on a thread of its own.
+            patience: 300_000,
             patience_per_instruction: 1000,
             review_interval: 2000,
             hot: 16,

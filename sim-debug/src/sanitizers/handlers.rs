@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::code::Code;
 use super::overlay::{Overlay, Step, Transfer};
 use super::partial::Partial;
-use super::shadow::{MEMORY, REGISTER, Shadow, VARIABLE};
+use super::shadow::{BITS, MEMORY, REGISTER, Shadow, VARIABLE};
 use super::sites::linked;
 
 /// The most instructions that one run of a handler is followed for, and that all are together.
@@ -20,7 +20,8 @@ const MOST_STEPS: usize = 6_000;
 const MOST_STEPS_IN_ALL: usize = 40_000;
 /// The most times that the handlers come.
 const MOST_ROUNDS: usize = 24;
-/// After so many rounds, or so many visits to one instruction, a byte that still changes may be anything.
+/// After so many rounds, or so many visits to one instruction, a byte that still changes may be anything. That
+/// spares counting through a counter's values, and does not hold for a byte of bit variables.
 const PATIENCE: usize = 3;
 /// The deepest that calls are followed.
 const DEEPEST: usize = 12;
@@ -85,7 +86,8 @@ pub fn explore(
             for (&at, &bits) in &behaviour.changed {
                 let known = explorer.world.changed.entry(at).or_default();
                 if bits & !*known != 0 {
-                    (*known, has_news) = (if round >= PATIENCE && *known != 0 { 0xff } else { *known | bits }, true);
+                    let widens = round >= PATIENCE && *known != 0 && shadow.cells[at] & BITS == 0;
+                    (*known, has_news) = (if widens { 0xff } else { *known | bits }, true);
                 }
             }
         }
@@ -158,7 +160,7 @@ impl World<'_> {
     /// Makes `known` stand for `new` too, and says whether that changes it.
     fn join(&self, machine: &Machine, known: &mut Overlay, new: &Overlay, widens: bool) -> bool {
         let mut has_changed = false;
-        let mut join = |own: &mut Partial, other: Partial| {
+        let mut join = |own: &mut Partial, other: Partial, widens: bool| {
             let news = own.differences(other) & !own.unknown;
             let bytes = u32::from_le_bytes(news.to_le_bytes().map(|byte| if byte == 0 { 0 } else { 0xff }));
             own.unknown |= if widens && own.unknown != 0 { bytes } else { news };
@@ -166,14 +168,15 @@ impl World<'_> {
         };
         for (number, (own, &other)) in known.registers.iter_mut().zip(&*new.registers).enumerate() {
             if !machine.is_ticking(Reg(number as u8)) {
-                join(own, other);
+                join(own, other, widens);
             }
         }
         for &at in new.cells.keys() {
             known.cells.entry(at).or_insert_with(|| self.byte(machine, at));
         }
         for (at, own) in &mut known.cells {
-            join(own, new.cells.get(at).copied().unwrap_or_else(|| self.byte(machine, *at)));
+            let other = new.cells.get(at).copied().unwrap_or_else(|| self.byte(machine, *at));
+            join(own, other, widens && self.shadow.cells[*at] & BITS == 0);
         }
         has_changed
     }
@@ -309,7 +312,9 @@ impl<'a> Explorer<'a> {
             behaviour.reached.entry(linked(machine, path.overlay.pc)).or_insert_with(|| path.chain(machine, step.pc));
         }
         path.calls.extend((step.flow == Flow::Call).then_some((step.pc, step.sp.value)));
-        step.is_followed && sp.unknown == 0 && path.calls.len() <= DEEPEST
+        // A call through a null pointer would run the whole firmware from its start.
+        let restarts = linked(machine, path.overlay.pc) == 0;
+        step.is_followed && !restarts && sp.unknown == 0 && path.calls.len() <= DEEPEST
     }
 
     fn leave(&self, machine: &Machine, path: &Path, behaviour: &mut Behaviour) {

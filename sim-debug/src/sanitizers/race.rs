@@ -162,7 +162,9 @@ fn torn_write(ahead: &mut Ahead, bytes: &Range<usize>, part: &[usize], behaviour
     let new = |at| ahead.steps.iter().find_map(|step| step.access(at, Direction::Write)).map(|it| it.value);
     let is_changed =
         |at| new(at).is_some_and(|new| new.unknown != 0 || new.value != old(at)) || behaviour.changes(at) != 0;
-    let is_small = |at| old(at) | new(at).map_or(0, |new| new.value | new.unknown) <= 1;
+    // An `int` may serve as a flag, or as a short index that the handler counts and this clears.
+    let is_small =
+        |at| new(at).is_none_or(|new| new.value | new.unknown <= 1) && (old(at) <= 1 || behaviour.changes(at) != 0);
     if bytes.clone().all(is_small) && !is_on_both_sides(bytes, part, is_changed) {
         return None;
     }

@@ -21,6 +21,8 @@ pub const RETURN_ADDRESS: u16 = 0x1000;
 pub const MEMORY: u16 = 0x2000;
 /// It is a register of the CPU.
 pub const REGISTER: u16 = 0x4000;
+/// Each of its bits is a variable of its own.
+pub const BITS: u16 = 0x8000;
 
 /// Either of the flags that say that a handler uses a byte.
 pub const SHARED: u16 = HANDLER_READS | HANDLER_WRITES;

@@ -6,7 +6,7 @@ use blessim_core::{Area, Cell, Direction, Machine};
 use blessim_program::{Function, Local, Location, Program, Scope, Storage, Symbol, Type};
 
 use super::overlay::place_of;
-use super::shadow::{MEMORY, REGISTER, Shadow, UNSHARED_READ, UNSHARED_WRITE, VARIABLE};
+use super::shadow::{BITS, MEMORY, REGISTER, Shadow, UNSHARED_READ, UNSHARED_WRITE, VARIABLE};
 use crate::memory::spell_cell;
 use crate::target::Target;
 use crate::value::Object;
@@ -21,7 +21,7 @@ pub fn flag(Target { machine, program, .. }: &Target, shadow: &mut Shadow) {
     for at in toolchain.scratch().iter().chain(machine.stack().pointer).filter_map(|&slot| place_of(machine, slot)) {
         shadow.cells[at] |= MEMORY | REGISTER;
     }
-    shadow.cells.iter_mut().for_each(|flags| *flags &= !VARIABLE);
+    shadow.cells.iter_mut().for_each(|flags| *flags &= !(VARIABLE | BITS));
     let segments = program.segments().iter().filter(|it| !it.is_stack).map(|it| (it.storage, it.addresses.clone()));
     // The linker does not know of variables at addresses of their own.
     let symbols = program.symbols().iter().filter(|it| it.cell.is_some_and(|cell| program.segment_at(cell).is_none()));
@@ -34,7 +34,7 @@ pub fn flag(Target { machine, program, .. }: &Target, shadow: &mut Shadow) {
         let cells = cells.filter(|&cell| storage == Storage::External || !toolchain.is_working_register(cell, program));
         for at in cells.filter_map(place) {
             if shadow.cells[at] & (MEMORY | REGISTER) == MEMORY {
-                shadow.cells[at] |= UNSHARED_READ | UNSHARED_WRITE;
+                shadow.cells[at] |= UNSHARED_READ | UNSHARED_WRITE | if storage == Storage::Bit { BITS } else { 0 };
             }
         }
     }

@@ -70,6 +70,11 @@ impl DryRun {
             |word: &String| Path::new(word).file_stem().is_some_and(|name| name.to_string_lossy().ends_with("sdcc"));
         self.commands().filter_map(move |(folder, words)| {
             let arguments = &words[words.iter().take(2).position(is_sdcc)? + 1..];
+            let is_redirection = |word: &String| word.trim_start_matches(['1', '2', '&']).starts_with('>');
+            let arguments = arguments.split(is_redirection).next()?;
+            if arguments.iter().any(|word| ["-E", "-M", "-MM"].contains(&word.as_str())) {
+                return None;
+            }
             let file = arguments.iter().find(|word| !word.starts_with('-') && extension(word) == "c");
             Some(Compilation { folder: folder.into(), file: file.map(PathBuf::from), arguments: arguments.into() })
         })
@@ -90,17 +95,20 @@ mod tests {
         let output = "\
 make: Entering directory '/p'
 echo sdcc quiet.c
+sdcc -M src/a.c > a.d
 mkdir -p b; sdcc -DNAME='\"a b\"' \\
   -c src/a.c -o b/a.rel
 make[1]: Entering directory '/p/lib'
-cd uart && ccache /opt/bin/sdcc -I.. -c u.c
+cd uart && ccache /opt/bin/sdcc -I.. -c u.c 2> u.log
 make[1]: Leaving directory '/p/lib'
 gcc tool.c
 sdcc main.c b/a.rel
 sdcc b/a.rel
 ";
         let show = |it: Compilation| format!("{} {:?}", it.folder.join(it.file.unwrap()).display(), it.arguments[0]);
-        let found: Vec<_> = DryRun::read(output, Path::new("/")).compilations().into_iter().map(show).collect();
+        let compilations = DryRun::read(output, Path::new("/")).compilations();
+        assert_eq!(compilations[1].arguments, ["-I..", "-c", "u.c"]);
+        let found: Vec<_> = compilations.into_iter().map(show).collect();
         assert_eq!(found, [r#"/p/src/a.c "-DNAME=\"a b\"""#, r#"/p/lib/uart/u.c "-I..""#, r#"/p/main.c "main.c""#]);
     }
 }

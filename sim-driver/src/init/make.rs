@@ -79,9 +79,7 @@ fn with_included(makefile: PathBuf, folder: &Path) -> Vec<PathBuf> {
 
 /// The images that SDCC would link.
 fn images(plan: &DryRun) -> Vec<PathBuf> {
-    let links = plan
-        .calls_of_sdcc()
-        .filter(|call| !call.arguments.iter().any(|it| ["-c", "-E", "-S", "-M", "-MM"].contains(&&**it)));
+    let links = plan.calls_of_sdcc().filter(|call| !call.arguments.iter().any(|it| ["-c", "-S"].contains(&&**it)));
     let image = |call: blessim_program::project::Compilation| {
         let first = call.arguments.iter().find(|word| ["c", "rel"].contains(&&*extension(word)))?;
         let named = Path::new(Path::new(first).file_name()?).with_extension("ihx");

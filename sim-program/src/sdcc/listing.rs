@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use super::linker::{Label, c_name, hex, lines, storage_of};
+use super::object;
 use crate::types::Storage;
 
 /// The head of a line is longer than this, unless its spaces are squeezed out.
@@ -73,6 +74,14 @@ struct Instruction<'a> {
     bytes: &'a [u8],
 }
 
+impl Instruction<'_> {
+    /// The mark and the value of each byte.
+    fn bytes(&self) -> impl Iterator<Item = (u8, u8)> {
+        let bytes = self.bytes.as_chunks::<3>().0.iter();
+        bytes.map_while(|&[mark, high, low]| Some((mark, digit(high)? << 4 | digit(low)?)))
+    }
+}
+
 impl<'a> Listing<'a> {
     pub fn parse(text: &'a str) -> Self {
         // The text of each line starts in one column, behind its number. The driver's builds squeeze the spaces out.
@@ -104,6 +113,15 @@ impl<'a> Listing<'a> {
         }
     }
 
+    /// Without `-f`, the assembler does not mark the bytes of a `.lst` that await the linker. Unless the module's `object`
+    /// has no such bytes, this then drops the instructions that are long enough to hold an address.
+    pub fn drop_unmarked(&mut self, object: &str) {
+        let is_marked = |it: &Instruction| it.bytes().any(|(mark, _)| mark != b' ');
+        if !self.is_compiled() && !self.instructions.iter().any(is_marked) && object::may_be_relocated(object) {
+            self.instructions.retain(|instruction| instruction.bytes().count() == 1);
+        }
+    }
+
     /// The names in C and the addresses of the labels that other modules can see.
     pub fn globals(&self) -> impl Iterator<Item = (&'a str, u32)> {
         let visible = self.labels.iter().filter(|it| it.global || it.key.is_some_and(|key| key.starts_with('G')));
@@ -113,9 +131,8 @@ impl<'a> Listing<'a> {
     /// The address of the first byte of an instruction for which `differs` holds. Those that await the linker are left out.
     pub fn find_byte(&self, differs: impl Fn(u32, u8) -> bool) -> Option<u32> {
         self.instructions.iter().find_map(|instruction| {
-            let bytes = instruction.bytes.as_chunks::<3>().0.iter();
-            let bytes = bytes.map_while(|&[mark, high, low]| Some((mark, digit(high)? << 4 | digit(low)?)));
-            let mut known = (instruction.address..u32::MAX).zip(bytes).filter(|(_, (mark, _))| *mark == b' ');
+            let mut known =
+                (instruction.address..u32::MAX).zip(instruction.bytes()).filter(|(_, (mark, _))| *mark == b' ');
             known.find(|&(address, (_, byte))| differs(address, byte)).map(|(address, _)| address)
         })
     }

@@ -85,7 +85,10 @@ impl Examiner<'_> {
         }
         let is_needed = !has_records || examined.difference.is_some() || examined.problem.is_some();
         let Some(mut listing) = is_needed.then(|| text("lst")).flatten().map(parse) else { return examined };
-        listing.with_dependent_mut(|_, listing| listing.place(&placing::starts(listing, self.build, &object)));
+        listing.with_dependent_mut(|_, listing| {
+            listing.place(&placing::starts(listing, self.build, &object));
+            listing.drop_unmarked(&object);
+        });
         match (self.globals.moved(listing.borrow_dependent().globals()), differs(&listing)) {
             // Only the object tells that the addresses in the instructions are right.
             (None, None) if examined.difference.is_none() || is_recent("rel") => {

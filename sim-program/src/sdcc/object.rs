@@ -61,6 +61,12 @@ pub(super) fn parse(text: &str) -> Object<'_> {
     object
 }
 
+/// Whether the linker may change some of an object's code. The text is empty if the object is not at hand.
+pub(super) fn may_be_relocated(text: &str) -> bool {
+    // The first four bytes of a line of relocations only name the area.
+    text.is_empty() || text.lines().any(|line| line.starts_with("R ") && line.split_ascii_whitespace().count() > 5)
+}
+
 #[derive(Clone, Copy)]
 struct Layout {
     big_endian: bool,

@@ -7,7 +7,7 @@ use blessim_core::{Bus, Clocks, Space};
 use super::Board51;
 use crate::chip::places::{FIRST_WITHOUT_CELL, Owner, Place};
 use crate::chip::serial::BaudSource;
-use crate::chip::sources::Source;
+use crate::chip::sources::{Flag, Source};
 use crate::cpu::{SFR, XRAM};
 use crate::devices::ports::{INT0, T0, T2};
 use crate::devices::timer2::{EXEN2, TR2};
@@ -248,7 +248,12 @@ impl Future<'_> {
     /// What makes a source's flags rise. Of those that only wait, the first has the say.
     fn interrupt(&self, source: &Source) -> Outlook {
         let devices = &self.board.devices;
-        let flags = || source.flags.iter();
+        let may_pass =
+            |flag: &&Flag| !flag.gate.exists() || flag.gate.is_set(&devices.sfr) || self.may_change_any([flag.gate]);
+        let flags = || source.flags.iter().filter(may_pass);
+        if !source.flags.is_empty() && flags().next().is_none() {
+            return Outlook::Never("but none of the interrupt's flags is enabled");
+        }
         let outlooks: Vec<_> = flags()
             .map(|flag| self.register(devices.chip.places.at(flag.bit.index), flag.bit.mask.trailing_zeros() as u8))
             .filter(|&outlook| outlook != Outlook::Memory)

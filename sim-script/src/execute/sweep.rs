@@ -132,7 +132,7 @@ impl Sweep<'_> {
             let waited = if waited { ", and had to wait" } else { "" };
             notes.push(format!("{handler} was requested before instruction {} of the sweep{waited}", position + 1));
         }
-        notes.extend(is_plain.then(|| "it fails in the same way with no interrupt".into()));
+        notes.extend(is_plain.then(|| "it fails in the same way when the sweep requests no interrupt".into()));
         // At its own moment the handler has been entered already, and the interrupted line is not to be seen.
         let moment = injection.taken().map(|taken| taken.moment - u64::from(taken.position > 0));
         Report { failure, kind: "sweep", subject: handler.into(), sites, notes, moment }

@@ -250,7 +250,9 @@ impl Worker<'_> {
             if let Some(find) = self.result.finds.iter().rfind(|find| find.features.contains(&matched)) {
                 let next = find.input.clone();
                 self.result.words.push(miss.word());
-                if depth < DEEPEST {
+                // Only text is compared in a loop, and so with no constant.
+                let longer = solve::with_longer_word(fields, input, &next).filter(|_| !miss.is_constant);
+                for next in [next].into_iter().chain(longer).filter(|_| depth < DEEPEST) {
                     let trace = self.trace(&next)?;
                     self.solve_traced(&next, &trace, depth + 1)?;
                 }

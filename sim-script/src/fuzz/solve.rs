@@ -74,6 +74,7 @@ pub struct Miss {
     found: u16,
     /// What had been equal at this site just before.
     pub streak: Vec<u8>,
+    pub is_constant: bool,
 }
 
 /// The misses of a trace, the last first. A constant is only ever what is wanted.
@@ -85,7 +86,7 @@ pub fn misses(trace: &Trace) -> Vec<Miss> {
         for (found, value) in [(first, second), (second, first)].into_iter().take(ways) {
             let wanted = match_of(comparison, streak, value);
             if seen.insert((wanted, found)) {
-                misses.push(Miss { wanted, found, streak: streak.into() });
+                misses.push(Miss { wanted, found, streak: streak.into(), is_constant: comparison.is_constant });
             }
         }
     });
@@ -129,12 +130,11 @@ impl Miss {
                 }
                 Field::Float(..) => Vec::new(),
             };
-            // A streak that is seen in the input tells the place.
-            if self.streak.is_empty() || values.is_empty() || !matches!(field, Field::Bytes { .. }) {
-                values.extend(self.replaced(value));
-                if !is_seen || !matches!(field, Field::Bytes { .. }) {
-                    values.extend(self.shifted(value));
-                }
+            // A streak that is seen in the input tells the place, unless the loop that compares is unrolled.
+            let is_placed = !self.streak.is_empty() && !values.is_empty();
+            values.extend(self.replaced(value));
+            if !is_seen && !is_placed || !matches!(field, Field::Bytes { .. }) {
+                values.extend(self.shifted(value));
             }
             for mut value in values {
                 field.fit(&mut value);
@@ -187,6 +187,16 @@ impl Miss {
         let shift = |at: usize| [&value[..at], &[value[at].wrapping_add(step)], &value[at + 1..]].concat();
         (0..value.len().min(MOST_PLACES)).map(shift).collect()
     }
+}
+
+/// The `solved` input with its first new byte twice. If a word ended there, the firmware may not have compared its end
+/// with anything, and now shows what should follow.
+pub fn with_longer_word(fields: &[Field], before: &Input, solved: &Input) -> Option<Input> {
+    let n = (0..fields.len()).find(|&n| matches!(fields[n], Field::Bytes { .. }) && before[n] != solved[n])?;
+    let at = (0..solved[n].len()).find(|&at| before[n].get(at) != Some(&solved[n][at]))?;
+    let mut longer = solved.clone();
+    longer[n].insert(at, solved[n][at]);
+    fields[n].holds(&longer[n]).then_some(longer)
 }
 
 /// The sites at which two variables were compared and always were equal, as a checksum is in a good message.

@@ -81,3 +81,19 @@ fn debug_files_of_another_build_do_not_hide_a_panic() {
     std::fs::copy(suite.path("new/fw.ihx"), suite.path("old/fw.ihx")).unwrap();
     suite.check("test", 1, "fw.ihx is of another build");
 }
+
+#[test]
+fn a_listing_that_does_not_mark_addresses_is_of_the_same_build() {
+    if !have("sdcc") {
+        return;
+    }
+    let suite = Suite::new();
+    suite.put("crt0.s", ".globl _main\n.area _HEADER (ABS)\n.org 0\nld sp,#0\ncall _main\nhalt\n.area _CODE\n");
+    suite.put("main.c", "unsigned char x;\nvoid main(void) { x = 7; }\n");
+    suite.shell(
+        "sdasz80 -lo crt0.rel crt0.s; sdcc -mz80 -c main.c; sdcc -mz80 --no-std-crt0 -o fw.ihx crt0.rel main.rel",
+    );
+    suite.put("blessim.toml", "image = 'fw.ihx'\nbaseline = 'none'");
+    suite.put("tests/z80/t/test.cmd", "test \"t\"; call main(); assert x == 7; end");
+    suite.check("test", 0, "ok: 1 passed");
+}
