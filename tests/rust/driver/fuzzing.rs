@@ -181,3 +181,20 @@ fn ctrl_c_ends_a_search_with_its_results() {
     assert!(said.contains("there are no more") && said.contains("no frame unlocks the chip"), "{said}");
     assert!(suite.read("r.json").contains(r#""passed": 2"#));
 }
+
+#[test]
+fn commands_wait_for_a_finding_that_comes_late() {
+    if !crate::support::have("sdcc") {
+        return;
+    }
+    let suite = Suite::new();
+    suite.put("blessim.toml", "baseline = 'none'\nrun_for = '5 s'");
+    let main = "void main(void) { while (n < 100000) n++; P1 = unset; for (;;) n++; }";
+    suite.put(
+        "tests/s51/t/main.c",
+        format!("#include <8051.h>\nvolatile long n;\n__xdata __at(0x4000) char unset;\n{main}\n"),
+    );
+    suite.put("commands", "print n\n");
+    let blessim = env!("CARGO_BIN_EXE_blessim");
+    suite.shell(&format!("{blessim} debug t --sanitize --stop-at uninitialised:unset <commands | grep -x 100000"));
+}
