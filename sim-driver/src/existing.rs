@@ -2,9 +2,11 @@
 
 mod command;
 mod dates;
+mod deleted;
 mod dry_run;
 pub mod git;
 mod meaning;
+mod setting;
 mod staleness;
 pub mod suspects;
 
@@ -137,7 +139,16 @@ impl Projects {
         let skipped = self.skipped_build(run);
         let modules = || program_of(run, image, compilations.clone()).modules().map_err(Error);
         let why_stale = || staleness::why_stale(&self.suite, image, skipped, modules);
-        let Some(stale) = self.images.get(&(image.into(), skipped.cloned()), why_stale)? else { return Ok(()) };
+        let edited_setting = || {
+            let old = setting::other_command(&self.suite, run, image, skipped?)?;
+            Some(format!("{} is out of date: it was built when `build` was `{old}`", slashed(&self.suite.shown(image))))
+        };
+        let Some(stale) = self.images.get(&(image.into(), skipped.cloned()), why_stale)?.or_else(edited_setting) else {
+            if let Some(build) = run.build.as_ref().filter(|_| self.may_build || skipped.is_some()) {
+                setting::record(&self.suite, run, image, build);
+            }
+            return Ok(());
+        };
         let advice = match &run.build {
             Some(BuildCommand { text, .. }) if skipped.is_some() => {
                 format!("--frozen keeps `{text}` from making it again\n{NEVER_PINNED}")

@@ -42,9 +42,28 @@ pub fn may_convert(file: &Path) -> bool {
 
 /// The last commit that changed any of some files.
 pub fn last_commit(files: &[PathBuf]) -> Option<String> {
-    let mut arguments: Vec<&dyn AsRef<OsStr>> = vec![&"rev-list", &"-1", &"HEAD", &"--"];
+    commits(files, "-1", "HEAD")
+}
+
+/// The commits after one that changed any of some files, the oldest first.
+pub fn commits_after(files: &[PathBuf], commit: &str) -> Vec<String> {
+    commits(files, "--reverse", &format!("{commit}..HEAD")).unwrap_or_default().lines().map(String::from).collect()
+}
+
+/// Those in a range that changed any of some files, one on each line.
+fn commits(files: &[PathBuf], option: &str, range: &str) -> Option<String> {
+    let mut arguments: Vec<&dyn AsRef<OsStr>> = vec![&"rev-list", &option, &range, &"--"];
     arguments.extend(files.iter().map(|file| file as &dyn AsRef<OsStr>));
     git_line(files.first()?, &arguments)
+}
+
+/// The files of a commit that the work tree at `root` no longer has under the same path, by their paths from there.
+pub fn deleted_since(root: &Path, commit: &str) -> Vec<String> {
+    let names =
+        git(&root.join(".git"), &[&"diff", &"--name-only", &"-z", &"--no-renames", &"--diff-filter=D", &commit, &"--"]);
+    let names = String::from_utf8_lossy(&names.unwrap_or_default()).into_owned();
+    // Git also lists a file that is still there, and that it has been told to forget.
+    names.split_terminator('\0').filter(|name| !root.join(name).exists()).map(String::from).collect()
 }
 
 /// The commit that the repository of `file` was at when that of `outer` was at `commit`. For a file of a submodule, that
@@ -72,7 +91,12 @@ pub fn fork_point(file: &Path, reference: &str) -> Option<String> {
 
 /// A file as a commit has it.
 pub fn contents(file: &Path, commit: &str) -> Option<Vec<u8>> {
-    git(file, &[&"cat-file", &"blob", &format!("{commit}:./{}", file.file_name()?.to_str()?)])
+    contents_in(file.parent()?, file.file_name()?.to_str()?, commit)
+}
+
+/// The same for a path from a folder. Of that path, nothing need be left.
+pub fn contents_in(folder: &Path, name: &str, commit: &str) -> Option<Vec<u8>> {
+    git(&folder.join(".git"), &[&"cat-file", &"blob", &format!("{commit}:./{name}")])
 }
 
 /// The commits that the work tree has been at, newest first.

@@ -14,6 +14,7 @@ use blessim_program::project::database_places;
 use serde::{Deserialize, Serialize};
 
 use super::dates::{BuildDates, modified};
+use super::deleted::Remains;
 use super::git::{self, Moves};
 use super::{meaning, suspects};
 use crate::error::Result;
@@ -94,6 +95,9 @@ pub fn why_stale(
             now.modules.entry(key(module)).or_default().insert(file.clone(), hash.clone());
         }
     }
+    if let Some(file) = skipped.and_then(|build| evidence.lost_file(suite, build)) {
+        return Ok(stale(&file, "has been deleted or renamed since it was built"));
+    }
     // A suite that cannot be written to is judged afresh each time.
     if !now.modules.is_empty()
         && let (Ok(folder), Ok(text)) = (suite.create_in_cache(FOLDER), serde_json::to_vec(&now))
@@ -153,13 +157,26 @@ impl Evidence<'_> {
         *self.committed.borrow_mut().entry(file.into()).or_insert_with(|| git::is_committed(file))
     }
 
-    /// The reason to think that a file has changed, in a way that matters, since the image was last committed.
-    fn against_in_history(&self, file: &Path) -> Option<&'static str> {
+    /// A file that `build` may have read for the image, and that is gone.
+    fn lost_file(&self, suite: &Suite, build: &BuildCommand) -> Option<PathBuf> {
+        let (image, files) = (self.image, &self.contents);
+        let remains = Remains { suite, build, image, files, lacks_listings: self.needs_proof };
+        let is_same_image = self.seen.stamps.get(image) == Some(&stamp(image));
+        let seen = self.seen.modules.values().flat_map(BTreeMap::keys).filter(|_| is_same_image);
+        remains.lost_from(seen).or_else(|| remains.lost_since(self.last_commit().filter(|_| self.is_committed(image))?))
+    }
+
+    fn last_commit(&self) -> Option<&str> {
         let commit = self.last_commit.get_or_init(|| {
             let products = self.modules.iter().flat_map(|module| &module.products).filter(|it| self.is_committed(it));
             git::last_commit(&Vec::from_iter([self.image.to_owned()].into_iter().chain(products.cloned())))
         });
-        let commit = commit.as_ref()?;
+        commit.as_deref()
+    }
+
+    /// The reason to think that a file has changed, in a way that matters, since the image was last committed.
+    fn against_in_history(&self, file: &Path) -> Option<&'static str> {
+        let commit = self.last_commit()?;
         if self.needs_proof && git::is_cut_at(self.image, commit) {
             return Some("may have been changed by a commit that this shallow clone lacks");
         }

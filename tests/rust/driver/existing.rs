@@ -164,6 +164,60 @@ fn frozen_sees_a_file_that_is_new_or_renamed() {
 }
 
 #[test]
+fn frozen_sees_an_edit_of_the_build_setting_and_of_no_other() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    let stale = "it was built when `build` was `make`";
+    // The image is older than the suite.
+    suite.shell("git rm -q --cached blessim.toml; git commit -q --amend -m first; git add -A; git commit -qm suite");
+    suite.shell("sed -i \"1i timeout = '50 s'\" blessim.toml; git commit -qam other");
+    suite.check_clone("", "test --frozen", 0, "1 passed");
+    for edit in ["sed -i 's/make/make M=1/' blessim.toml", "echo \"build = 'make M=1'\" >tests/a/test.toml"] {
+        suite.shell(&format!("{edit}; git add -A; git commit -qm edit"));
+        suite.check_clone("", "test --frozen", 1, stale);
+        suite.shell("git revert --no-edit HEAD");
+        suite.check_clone("", "test --frozen", 0, "1 passed");
+    }
+
+    suite.shell("rm -rf .git .c");
+    suite.check("test", 0, "1 passed");
+    suite.shell("sed -i 's/make/make -B/' blessim.toml");
+    suite.check("test --frozen", 1, stale);
+    suite.check("test", 0, "1 passed");
+    suite.check("test --frozen", 0, "1 passed");
+}
+
+#[test]
+fn frozen_sees_a_file_that_is_gone() {
+    for has_listings in [false, true] {
+        let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+        suite.put("more.c", "char more(void) { return 7; }\n");
+        suite.put("Makefile", "fw.ihx:\n\tsdcc -c more.c\n\tsdcc -DM=0 main.c more.rel -o $@\n");
+        suite.put("unused.h", "#define UNUSED 1\n");
+        suite.put("manual/Makefile", "all:\n");
+        let listings = if has_listings { "git add -f fw.*" } else { "rm fw.[!i]* more.[!c]*" };
+        suite.shell(&format!("make -B; {listings}; git add -A; git commit -q --amend -m first"));
+        suite.shell("git rm -qr unused.h manual; git commit -qm idle");
+        suite.check_clone("", "test --frozen", 0, "1 passed");
+        suite.shell("rm .c/Makefile");
+        super::check(suite.command("test --frozen").current_dir(suite.path(".c")), 1, "Makefile has been deleted");
+        for (change, words) in [
+            ("git rm -q more.c", "more.c has been deleted"),
+            ("git rm -q n.h", "n.h has been deleted"),
+            ("git rm -q Makefile", "Makefile has been deleted"),
+            ("git mv more.c other.c", "other.c was added"),
+            ("mkdir -p src; git mv more.c src", "more.c"),
+        ] {
+            suite.shell(&format!("{change}; git commit -qm gone"));
+            suite.check_clone("", "test --frozen", 1, words);
+            if change.contains("more.c") && !change.contains("src") {
+                suite.check_clone("--depth 1", "test --frozen", 1, "shallow clone");
+            }
+            suite.shell("git reset -q --hard HEAD^");
+        }
+    }
+}
+
+#[test]
 fn frozen_does_not_read_a_build_script_as_c() {
     let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
     suite.put("build.sh", "rm -f obj/*\nsdcc -DM=0 main.c -o fw.ihx\nrm -f obj/*/x\n");
