@@ -122,6 +122,15 @@ impl Field {
         }
     }
 
+    /// The bytes of its longest value.
+    pub fn longest(&self) -> usize {
+        match self {
+            Self::Int(ints) => ints.width,
+            Self::Float(..) => size_of::<f32>(),
+            Self::Bytes { lengths, .. } => *lengths.end(),
+        }
+    }
+
     /// The value with this place among them. They must be few enough to count.
     pub fn nth(&self, mut place: u128) -> Vec<u8> {
         let Self::Bytes { lengths, alphabet } = self else {

@@ -3,8 +3,11 @@
 use super::field::{Field, Input};
 use super::random::Random;
 
-/// A domain with no more values than this is run whole.
+/// A domain with no more values than this is run whole, if they fit in `MOST_BYTES`.
 const MOST_WHOLE: u128 = 1 << 16;
+const MOST_BYTES: u128 = 64 << 20;
+/// What each field of an input takes besides its own bytes. It is fixed, so that every host runs the same inputs.
+const FIELD_OVERHEAD: usize = 32;
 /// The size of the sample of any other, and how much of that may be taken by each kind of edge.
 const SIZE: usize = 1000;
 const MOST_EDGES: usize = 350;
@@ -19,7 +22,8 @@ impl Sample {
     pub fn of(fields: &[Field]) -> Self {
         let counts: Vec<_> = fields.iter().map(Field::count).collect();
         let count = counts.iter().fold(1, |all: u128, &count| all.saturating_mul(count));
-        if count <= MOST_WHOLE {
+        let bytes_each: usize = fields.iter().map(|field| field.longest() + FIELD_OVERHEAD).sum();
+        if count <= MOST_WHOLE && count * bytes_each as u128 <= MOST_BYTES {
             let inputs = (0..count).map(|place| combination(&counts, place, |n, place| fields[n].nth(place)));
             return Self { inputs: inputs.collect(), is_whole: true };
         }

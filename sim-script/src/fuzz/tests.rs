@@ -31,6 +31,18 @@ fn a_small_domain_is_run_whole() {
 }
 
 #[test]
+fn a_small_domain_of_large_inputs_is_only_sampled() {
+    let letters = |lengths| Field::Bytes { lengths, alphabet: ints(&[(97, 97)]) };
+    let short = || Field::Int(ints(&[(0, 65_535)]));
+    let many = [vec![Field::Int(ints(&[(1, 1)])); 99], vec![short()]].concat();
+    for fields in [vec![letters(0..=65_535)], vec![letters(2000..=2000), short()], many] {
+        let Sample { inputs, is_whole } = Sample::of(&fields);
+        assert!(!is_whole && inputs.len() <= 1000);
+    }
+    assert!(Sample::of(&[letters(0..=1000)]).is_whole);
+}
+
+#[test]
 fn a_sample_has_the_corners_of_its_domain() {
     let short = ints(&[(-32_768, 32_767)]);
     let inputs = Sample::of(&[Field::Int(short.clone()), Field::Int(short.clone()), bytes(1, 40)]).inputs;
