@@ -15,16 +15,28 @@ use crate::relative::relative;
 use crate::suite::{Suite, here};
 
 /// Those of the firmware's files that may be changed. Without `--file`, what is in `tests/` is left alone if anything is not.
-pub fn files(args: &MutateArgs, suite: &Suite, mut all: BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {
+pub fn files(args: &MutateArgs, suite: &Suite, all: BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {
     let tests = suite.real_root.join("tests");
-    let named = args.only.iter().chain(&args.debug).map(|place| glob::Pattern::escape(split(place).0));
-    let patterns = if args.only.is_empty() && args.debug.is_none() { args.files.clone() } else { named.collect() };
-    if patterns.is_empty() {
-        if all.iter().any(|file| !file.starts_with(&tests) && extension(file) == "c") {
-            all.retain(|file| !file.starts_with(&tests));
-        }
-        return Ok(all);
+    let places: Vec<_> = args.only.iter().chain(&args.debug).collect();
+    let allowed = if args.files.is_empty() { all.clone() } else { matching(&args.files, suite, &all)? };
+    if places.is_empty() {
+        let has_own_c = all.iter().any(|file| !file.starts_with(&tests) && extension(file) == "c");
+        let spares_tests = args.files.is_empty() && has_own_c;
+        return Ok(allowed.into_iter().filter(|file| !(spares_tests && file.starts_with(&tests))).collect());
     }
+    let mut chosen = BTreeSet::new();
+    for place in places {
+        let named = matching(&[glob::Pattern::escape(split(place).0)], suite, &all)?;
+        if named.is_disjoint(&allowed) {
+            return Err(Error(format!("{place} is in none of the files that --file names")));
+        }
+        chosen.extend(named.intersection(&allowed).cloned());
+    }
+    Ok(chosen)
+}
+
+/// The files that match any of some patterns. A pattern that matches none is an error.
+fn matching(patterns: &[String], suite: &Suite, all: &BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {
     let (here, mut chosen) = (here()?, BTreeSet::new());
     for text in patterns {
         let pattern = glob::Pattern::new(text.replace('\\', "/").trim_start_matches("./").trim_end_matches('/'));
@@ -35,7 +47,7 @@ pub fn files(args: &MutateArgs, suite: &Suite, mut all: BTreeSet<PathBuf>) -> Re
             names.iter().any(|name| pattern.matches(name)) || pattern.matches_path(path)
         };
         // A folder stands for all that is in it, but is not found by its name alone.
-        let folder = real_path(&text).ok();
+        let folder = real_path(text).ok();
         let is_chosen = |file: &&PathBuf| matches(file) || folder.as_ref().is_some_and(|it| file.starts_with(it));
         if !all.iter().any(|file| is_chosen(&file)) {
             return Err(Error(format!("\"{text}\" matches no C that the firmware of these tests is built from")));

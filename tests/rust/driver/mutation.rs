@@ -312,6 +312,9 @@ fn shards_and_git_narrow_the_mutants_down() {
     suite.check("mutate --since nowhere", 2, "git knows no such commit");
     suite.check("mutate --file cold.c", 2, "\"cold.c\" matches no C");
     suite.check("mutate --only src/heat.c:1", 2, "there is no mutant at src/heat.c:1");
+    suite.put("src/cold.c", "char cold(char n) { return n + 1; }\n");
+    assert_eq!(list("--only heat.c:5 --file src"), list("--only heat.c:5"));
+    suite.check("mutate --list --only heat.c:5 --file cold.c", 2, "heat.c:5 is in none of the files that --file names");
 }
 
 #[test]
