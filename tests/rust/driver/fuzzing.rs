@@ -113,6 +113,17 @@ fn a_sweep_names_both_sides_and_opens_the_debugger_there() {
 }
 
 #[test]
+fn the_console_at_a_finding_has_no_limit_of_time() {
+    let suite = unexcused("sweep-torn-read");
+    let settings = "tests/sweep-torn-read/test.toml";
+    suite.put(settings, format!("limit = '20 ms'\n{}", suite.read(settings)));
+    suite.put("typed", "run for 1 s\nprint 6000 + 7\n");
+    let mut debug = suite.command("debug sweep-torn-read@bug --stop-at sweep:timer_isr");
+    let said = super::check(debug.stdin(std::fs::File::open(suite.path("typed")).unwrap()), 1, "6007");
+    assert!(!said.contains("limit"), "{said}");
+}
+
+#[test]
 fn a_sweep_that_checks_nothing_fails() {
     let suite = unexcused("sweep-serial-queue");
     for (script, words) in [
