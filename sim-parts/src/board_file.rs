@@ -192,4 +192,19 @@ mod tests {
             assert_eq!(refusal(text), expected);
         }
     }
+
+    #[test]
+    fn the_quotes_around_a_number_are_named() {
+        for (text, is_named) in [
+            ("part = 'voltage'\npin = 'P1.0'\nvolts = '1.25'", true),
+            ("part = 'voltage'\npin = 'P1.0'\nvolts = 'high'", false),
+            ("part = 'voltage'\npin = 'P1.0'\nvolts = 99", false),
+            ("part = 'tm1637'\nclk = 'P1.0'\ndio = 'P1.1'\ndigits = '4'", true),
+            ("part = 'tm1637'\nclk = 'P1.0'\ndio = 'P1.1'\ndigits = [0, '1']", true),
+            ("part = '24c02'\nscl = 'P1.0'\nsda = 'P1.1'\naddress = '0x50'", true),
+        ] {
+            let said = refusal(&format!("[a]\n{text}"));
+            assert!(said.contains("must be") && said.ends_with("; write it without quotes") == is_named, "{said}");
+        }
+    }
 }

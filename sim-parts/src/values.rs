@@ -3,10 +3,27 @@
 use std::ops::RangeInclusive;
 
 use blessim_core::circuit::Value;
+use toml::de::DeValue;
 
 /// What a part says of a value that cannot be set.
 pub fn read_only(name: &str) -> Result<(), String> {
     Err(format!("`{name}` can only be read"))
+}
+
+/// Adds to the refusal of a value that its quotes are at fault, if it is or holds a number in quotes.
+pub fn blaming_quotes(refusal: impl Into<String>, value: &Value) -> String {
+    let advice = if has_quoted_number(value) { "; write it without quotes" } else { "" };
+    refusal.into() + advice
+}
+
+fn has_quoted_number(value: &Value) -> bool {
+    match value {
+        Value::Text(text) => {
+            DeValue::parse(text.trim()).is_ok_and(|it| matches!(it.get_ref(), DeValue::Integer(_) | DeValue::Float(_)))
+        }
+        Value::List(items) => items.iter().any(has_quoted_number),
+        _ => false,
+    }
 }
 
 /// A number in a range.
@@ -17,14 +34,14 @@ pub fn number(name: &str, value: &Value, range: RangeInclusive<f64>) -> Result<f
         _ => None,
     };
     let refusal = || format!("`{name}` must be a number from {} to {}", range.start(), range.end());
-    number.filter(|number| range.contains(number)).ok_or_else(refusal)
+    number.filter(|number| range.contains(number)).ok_or_else(|| blaming_quotes(refusal(), value))
 }
 
 /// A whole number from 0 to `most`.
 pub fn whole(name: &str, value: &Value, most: u16) -> Result<u16, String> {
     match *value {
         Value::Int(number) if (0..=most.into()).contains(&number) => Ok(number as u16),
-        _ => Err(format!("`{name}` must be a whole number from 0 to {most}")),
+        _ => Err(blaming_quotes(format!("`{name}` must be a whole number from 0 to {most}"), value)),
     }
 }
 
@@ -32,7 +49,7 @@ pub fn whole(name: &str, value: &Value, most: u16) -> Result<u16, String> {
 pub fn bytes(name: &str, value: &Value) -> Result<Vec<u8>, String> {
     let byte = |value: &Value| match *value {
         Value::Int(number @ -0x80..=0xff) => Ok(number as u8),
-        _ => Err(format!("`{name}` takes bytes, from 0 to 255")),
+        _ => Err(blaming_quotes(format!("`{name}` takes bytes, from 0 to 255"), value)),
     };
     match value {
         Value::Bytes(bytes) => Ok(bytes.clone()),

@@ -13,6 +13,7 @@ use toml::de::DeValue;
 use super::addresses::Addresses;
 use super::nets::{Netlist, Problem};
 use super::{Entry, Error};
+use crate::values::blaming_quotes;
 
 /// The keys that every part takes.
 const COMMON: [&str; 2] = ["part", "strict"];
@@ -87,11 +88,13 @@ impl<'a, 'b> Keys<'a, 'b> {
 
     /// A whole number in a range.
     pub fn number(&self, key: &str, range: RangeInclusive<i64>) -> Result<Option<i64>, Error> {
-        let wanted = format!("a whole number from {} to {}", range.start(), range.end());
-        self.read(key, &wanted, |value| match plain(value)? {
-            Value::Int(number) => Some(number).filter(|number| range.contains(number)),
-            _ => None,
-        })
+        let refusal = format!("`{key}` must be a whole number from {} to {}", range.start(), range.end());
+        match self.entry.table.get(key).map(|value| plain(value.get_ref())) {
+            None => Ok(None),
+            Some(Some(Value::Int(number))) if range.contains(&number) => Ok(Some(number)),
+            Some(Some(other)) => Err(self.error(key, blaming_quotes(refusal, &other))),
+            Some(None) => Err(self.error(key, refusal)),
+        }
     }
 
     /// A time of up to a minute.

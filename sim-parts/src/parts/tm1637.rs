@@ -54,7 +54,9 @@ struct Driver {
 }
 
 fn build(keys: &mut Keys) -> Result<Box<dyn Part>, Error> {
-    let order = match keys.value("digits")?.unwrap_or(Value::Int(4)) {
+    let digits = keys.value("digits")?.unwrap_or(Value::Int(4));
+    let refusal = values::blaming_quotes("`digits` must be from 1 to 6, or a list of 0 to 5", &digits);
+    let order = match digits {
         Value::Int(count @ 1..=6) => Some((0..count as u8).collect()),
         list @ Value::List(_) => values::bytes("digits", &list).ok(),
         _ => None,
@@ -62,7 +64,7 @@ fn build(keys: &mut Keys) -> Result<Box<dyn Part>, Error> {
     let order = order.filter(|order| (1..=6).contains(&order.len()) && order.iter().all(|&address| address < 6));
     Ok(Box::new(Driver {
         bus: I2c::new(keys.wire("clk")?, keys.wire("dio")?, 0..=0x7f, &LIMITS),
-        order: order.ok_or_else(|| keys.error("digits", "`digits` must be from 1 to 6, or a list of 0 to 5"))?,
+        order: order.ok_or_else(|| keys.error("digits", refusal))?,
         screen: Screen::new(vec![0; ON + 1], 0),
         address: None,
         is_address_fixed: false,
