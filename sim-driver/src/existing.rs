@@ -22,6 +22,7 @@ pub use self::command::run as run_command;
 use self::dates::Backdated;
 pub use self::dates::modified;
 pub use self::dry_run::DryRun;
+pub use self::meaning::without_comments;
 use crate::build::Mode;
 use crate::error::{Error, Result};
 use crate::files;

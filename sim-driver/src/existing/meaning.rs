@@ -12,7 +12,8 @@ static COMMENT_OR_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s-u)//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"#).expect("the pattern is valid")
 });
 
-fn without_comments(text: &[u8]) -> String {
+/// Some C with a space for each comment, and with its continued lines joined.
+pub fn without_comments(text: &[u8]) -> String {
     let kept = COMMENT_OR_TEXT
         .replace_all(text, |found: &Captures| found.get(1).map_or(&b" "[..], |it| it.as_bytes()).to_vec());
     // Each byte stays itself, whatever the encoding.

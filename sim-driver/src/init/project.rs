@@ -8,6 +8,7 @@ use blessim_program::project::Tree;
 
 use super::guess::{Guess, Guesses};
 use crate::contents::{MAKEFILES, without_comment_lines};
+use crate::existing::without_comments;
 use crate::files::extension;
 use crate::relative::relative;
 
@@ -28,6 +29,21 @@ pub fn text(path: &Path) -> String {
 /// The same without the lines that are comments from their start.
 pub fn code(path: &Path, marks: &[&str]) -> String {
     without_comment_lines(&text(path), marks)
+}
+
+/// A build file without the comments at the ends of its lines, and without make's conditionals, which name the chips
+/// that are not chosen too. What the chosen branch sets shows in the compiler's flags.
+fn settled_lines(text: &str) -> String {
+    let (mut settled, mut depth) = (String::new(), 0usize);
+    for line in text.lines().filter_map(|line| line.split('#').next()) {
+        match line.trim_start().split([' ', '\t', '(']).next() {
+            Some("ifeq" | "ifneq" | "ifdef" | "ifndef") => depth += 1,
+            Some("endif") => depth = depth.saturating_sub(1),
+            _ if depth == 0 => settled.extend([line, "\n"]),
+            _ => {}
+        }
+    }
+    settled
 }
 
 /// The name of a program, if it is not installed.
@@ -69,12 +85,12 @@ impl Project {
 
     /// The text of a build file, as a clue to the chip and the clock.
     pub fn clue(&self, file: &Path) -> Guess<String> {
-        Guess::new(code(file, &["#", ";"]), self.shown(file))
+        Guess::new(settled_lines(&code(file, &["#", ";"])), self.shown(file))
     }
 
     /// The sources that are compiled and the headers that they name, or else all under the build's folder.
     pub fn sources(&self, guesses: &Guesses) -> Vec<Guess<String>> {
-        let read = |file: &PathBuf| Guess::new(code(file, &["//"]), self.shown(file));
+        let read = |file: &PathBuf| Guess::new(without_comments(text(file).as_bytes()), self.shown(file));
         let mut compiled = guesses.compiled.clone();
         if compiled.is_empty() {
             compiled.extend(self.files(&guesses.folder, &["c"]).take(MOST_SOURCES).cloned());

@@ -32,6 +32,17 @@ fn a_makefile_is_not_allowed_to_program_a_chip() {
 }
 
 #[test]
+fn a_chip_that_is_not_chosen_is_not_guessed() {
+    let Some(suite) = project("rm CMakeLists.txt") else { return };
+    let choice = "#TARGET_MCU = EFM8BB1\nTARGET_MCU = OB38S003 # or EFM8BB1\n";
+    let branch = "ifeq ($(TARGET_MCU), EFM8BB1)\nDRIVERS = efm8bb1\nendif\n";
+    suite.put("Makefile", format!("{choice}{branch}{}", suite.read("Makefile")));
+    suite.put("src/main.c", format!("/*\n#include <EFM8BB1.h>\n*/\n{}", suite.read("src/main.c")));
+    let said = suite.check("init", 0, "The test passes");
+    assert!(!said.contains("EFM8"), "{said}");
+}
+
+#[test]
 fn cmake_is_given_its_toolchain_file() {
     let Some(suite) = project("rm Makefile") else { return };
     let build = "build = \"cmake -S . -B build '-DCMAKE_TOOLCHAIN_FILE=sdcc.cmake' && cmake --build build\"";
