@@ -17,6 +17,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use blessim_host::real_path;
+
 use self::ci_log::WithoutCommands;
 pub use self::ci_log::without_commands;
 pub use self::explain::describe;
@@ -51,7 +53,7 @@ pub fn open_sinks<F: Copy>(formats: &[(Option<&Path>, F)], github: Option<F>) ->
     let wanted: Vec<_> = wanted.chain(github.map(|format| (stdout, format))).collect();
     let mut opened = Vec::new();
     for (at, &(path, format)) in wanted.iter().enumerate() {
-        if wanted[..at].iter().any(|earlier| earlier.0 == path) {
+        if wanted[..at].iter().any(|earlier| is_same_place(earlier.0, path)) {
             return Err(Error::at(path, "two reports cannot go to the same place"));
         }
         let sink: Sink = if path == stdout && github.is_some() {
@@ -65,6 +67,12 @@ pub fn open_sinks<F: Copy>(formats: &[(Option<&Path>, F)], github: Option<F>) ->
         opened.push((path.display().to_string(), sink, format));
     }
     Ok(opened)
+}
+
+/// Whether a report would go to where an `opened` one goes, however the two are spelled.
+fn is_same_place(opened: &Path, path: &Path) -> bool {
+    let file = |path: &Path| real_path(path).ok().filter(|real| path != Path::new(STDOUT) && real.is_file());
+    opened == path || file(opened).is_some_and(|opened| Some(opened) == file(path))
 }
 
 /// All the reports that were asked for.

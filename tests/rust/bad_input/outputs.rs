@@ -33,6 +33,11 @@ fn a_full_disk_ends_the_run_and_is_named() {
 }
 
 #[test]
+fn two_reports_cannot_share_a_file_under_two_names() {
+    suite().run("blessim test --junit r --json ./r", "").fails(2, "two reports cannot go to the same place");
+}
+
+#[test]
 fn a_closed_pipe_ends_the_run_and_tears_no_baseline() {
     let closed = |desk: &Desk, line| {
         let (_, pipe) = std::io::pipe().unwrap();
