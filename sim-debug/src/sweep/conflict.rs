@@ -26,7 +26,7 @@ struct Use {
     pc: u32,
 }
 
-/// The accesses around one interrupt, but for those to registers and to the stack.
+/// The accesses around one interrupt. Those of the handler to its registers and to the stack are left out.
 pub struct Conflict {
     before: Vec<Use>,
     handler: Vec<Use>,
@@ -44,28 +44,28 @@ impl Conflict {
             return None;
         }
         replay.seek(taken.moment.saturating_sub(AROUND).max(start));
-        let before = record(&mut replay, taken.moment, |_| false);
+        let (before, _) = record(&mut replay, taken.moment, |_| false);
         let arrival = taken.return_of_handler();
         let end = now.min(taken.moment + LONGEST_HANDLER);
         let has_returned = |it: &Machine| it.counters().instructions > taken.moment && arrival.is_reached(it);
-        let mut handler = record(&mut replay, end, has_returned);
+        let (mut handler, pushed) = record(&mut replay, end, has_returned);
         let mut clobbered = Vec::new();
         if has_returned(&replay.machine) {
             let pairs = injection.registers.iter().copied().zip(registers_of(&mut replay.machine));
             clobbered.extend(pairs.filter(|(old, new)| old != new).map(|((name, old), (_, new))| (name, old, new)));
         }
         let end = now.min(replay.now() + AROUND);
-        let after = record(&mut replay, end, |_| false);
-        let (stack, deepest) = (target.machine.stack(), handler.1.max(STACK_REACH));
+        let (after, _) = record(&mut replay, end, |_| false);
+        let (stack, deepest) = (target.machine.stack(), pushed.max(STACK_REACH));
         let is_on_stack =
             |hit: &Hit| hit.space == stack.space && stack.holds(taken.stack_pointer, deepest, hit.address);
-        handler.0.retain(|hit| !is_on_stack(hit) && !is_working_register(target, hit));
+        handler.retain(|hit| !is_on_stack(hit) && !is_working_register(target, hit));
         let machine = &target.machine;
         let use_of = |hit: &Hit| {
             let cell = machine.architecture().accessed(machine.view(hit.pc), hit, &())?;
             Some(Use { cell, is_write: hit.direction == Direction::Write, pc: hit.pc })
         };
-        let [before, handler, after] = [before, handler, after].map(|it| it.0.iter().filter_map(use_of).collect());
+        let [before, handler, after] = [before, handler, after].map(|it| it.iter().filter_map(use_of).collect());
         Some(Self { before, handler, after, clobbered })
     }
 
