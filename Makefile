@@ -55,7 +55,7 @@ FRESH := target/python-fresh
 check-python: $(TOOLS)/installed
 	$(TOOLS)/bin/ruff check --no-cache python tests/_windows
 	$(TOOLS)/bin/ruff format --no-cache --check python tests/_windows
-	MYPYPATH=python $(TOOLS)/bin/mypy --cache-dir target/mypy python/blessim python/example python/tests python/speed.py
+	MYPYPATH=python $(TOOLS)/bin/mypy --cache-dir target/mypy python/blessim python/example python/tests python/bench
 	rm -rf target/wheels
 	$(TOOLS)/bin/maturin build --release --locked --out target/wheels
 	python3 -m venv --clear $(FRESH)
@@ -77,7 +77,8 @@ check-editor: blessim extension $(TOOLS)/installed
 	    npm test --prefix $(EDITOR_FOLDER)
 
 bench-python: blessim check-python
-	$(FRESH)/bin/python -P python/speed.py target/release/blessim
+	$(FRESH)/bin/python python/bench/speed.py target/release/blessim
+	$(FRESH)/bin/python -B python/bench/interfaces.py target/release/blessim
 
 bench:
 	$(CARGO) bench --bench speed -- $(FLAGS)

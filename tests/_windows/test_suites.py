@@ -121,7 +121,8 @@ class OtherPrograms(Case):
 
     def test_no_line_of_a_build_swallows_the_next(self) -> None:
         self.put("tests/t/test.toml", "")
-        for line in ["REM the firmware", ":: the firmware", "if exist old del old", "for %f in (*.old) do del %f"]:
+        # `for` is left out: after one with nothing to do, Wine 8's cmd drops the rest of the line even outside brackets.
+        for line in ["REM the firmware", ":: the firmware", "if exist old del old"]:
             with self.subTest(line):
                 self.put("blessim.toml", f"build = '''{line}\nexit 3'''\nimage = 'fw.hex'\nmcu = 's51'\n")
                 self.call(ON_WINDOWS, "test", status=1, says="ended with status 3")

@@ -51,7 +51,9 @@ def start_wine() -> None:
         BRIDGE_BLESSIM=ON_WINDOWS,
         LC_ALL="C.UTF-8",
     )
-    os.environ.pop("DISPLAY", None)
+    # Wine would hand make's variables on to the bridge, even where the driver has removed them.
+    for name in ["DISPLAY", "MAKELEVEL", "MAKEFLAGS", "MFLAGS"]:
+        os.environ.pop(name, None)
     gcc = ["x86_64-w64-mingw32-gcc", "-Wall", "-Wextra", "-Werror"]
     subprocess.run([*gcc, "-municode", HERE / "bridge.c", "-o", WORK / "bridge.exe"], check=True)
     for name in BRIDGED:

@@ -9,8 +9,12 @@
 #include "network.c"
 #endif
 
+#ifndef ROUNDS
+#define ROUNDS 2
+#endif
+
 /* The benchmark patches this, to set the length of a run without building again. */
-const volatile uint16_t rounds = 2;
+const volatile uint16_t rounds = ROUNDS;
 
 int main(void)
 {

@@ -23,7 +23,7 @@ def fastest(work: Callable[[], object]) -> float:
 
 
 def main(image: Path) -> None:
-    subprocess.run(["sdcc", "--debug", Path(__file__).parent / "tests/firmware.c", "-o", image], check=True)
+    subprocess.run(["sdcc", "--debug", Path(__file__).parents[1] / "tests/firmware.c", "-o", image], check=True)
     m = blessim.Machine(image, chip="8052")
     seconds = fastest(lambda: [m.call("twice", n & 0xFFF) for n in range(CALLS)])
     print(f"calls a second: {CALLS / seconds:,.0f}")
