@@ -98,13 +98,16 @@ check-windows:
 	    python3 -B -m unittest discover --verbose --start-directory tests/_windows $(FLAGS)
 
 # Needs qemu-user and gcc for aarch64. Tests with a Makefile start blessim again, and do so through the script.
+# QEMU cannot tell a program that another was not found, which is part of the test driver/outside.
+check-aarch64: ON_QEMU = $(filter-out tests/driver/outside/,$(dir $(wildcard tests/driver/*/session.sh))) \
+    tests/core tests/s51 tests/stm8 tests/z80 tests/zoo
 check-aarch64: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER = aarch64-linux-gnu-gcc
 check-aarch64: export BLESSIM_PROGRAM = $(CURDIR)/target/aarch64-unknown-linux-gnu/$(FOLDER)/blessim-on-qemu
 check-aarch64:
 	$(call cargo-for,aarch64-unknown-linux-gnu,build --profile $(PROFILE))
 	printf '#!/bin/sh\nexec %s -L /usr/aarch64-linux-gnu "$${0%%-on-qemu}" "$$@"\n' "$$(command -v qemu-aarch64)" >"$$BLESSIM_PROGRAM"
 	chmod +x "$$BLESSIM_PROGRAM"
-	for engine in auto interpret compile; do "$$BLESSIM_PROGRAM" test --frozen --engine $$engine $(FLAGS) || exit; done
+	for engine in auto interpret compile; do "$$BLESSIM_PROGRAM" test --frozen --engine $$engine $(ON_QEMU) $(FLAGS) || exit; done
 
 # Nothing is linked, so Apple's SDK is not needed: the C of tree-sitter is compiled for this machine instead.
 check-macos: export CC_aarch64_apple_darwin = cc
@@ -114,11 +117,10 @@ check-macos:
 
 # Needs cargo-fuzz and SDCC. FLAGS go to libFuzzer. Safe Rust needs no sanitizer, and -a checks arithmetic for overflow.
 PARSERS ?= $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
-fuzz: export RUSTC_BOOTSTRAP = 1
 fuzz:
 	fuzz/seed.sh
 	for parser in $(PARSERS); do \
-	    $(CARGO) fuzz run -a -s none $$parser -- -max_total_time=60 -max_len=40000 -timeout=20 $(FLAGS) || exit; done
+	    RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run -a -s none $$parser -- -max_total_time=60 -max_len=40000 -timeout=20 $(FLAGS) || exit; done
 
 # The archive, the wheel and their checksums, in target/dist. TARGET=x86_64-pc-windows-gnu makes those for Windows.
 dist: $(TOOLS)/installed

@@ -112,7 +112,9 @@ impl<'a> Loop<'a> {
     /// What it waits for, the most telling first, each with the instruction that reads it.
     fn awaited(&self, world: &mut World) -> Vec<(Awaited, u32)> {
         let (stores, mut awaited) = (self.paths.stores(), Vec::new());
-        for (&cell, &reader) in &self.reads {
+        // A function's result only passes through the registers that it is returned in.
+        let scratch: Vec<_> = world.program.toolchain().scratch().iter().filter_map(|slot| slot.holder()).collect();
+        for (&cell, &reader) in self.reads.iter().filter(|(cell, _)| !scratch.contains(&Holder::Cell(cell.0, cell.1))) {
             if let mask @ 1.. = awaited::deciding_bits(world, self.premises, self.paths, cell) {
                 awaited.push((awaited::explain(world, self.premises, &stores, cell, mask), reader));
             }

@@ -51,12 +51,11 @@ impl Rest {
         matches!(self.standing, Standing::Waits | Standing::DeadEnd)
     }
 
-    /// Whether it is stuck whatever the world around the chip does: in a panic, or waiting for a device that it has
-    /// not set going.
+    /// Whether it is stuck whatever the world around the chip does: in a panic, in a loop that waits for nothing that
+    /// could change, or waiting for a device that it has not set going.
     pub fn is_own_fault(&self) -> bool {
         let is_off = |it: &Awaited| matches!(it.why, Why::Prevented(_)) && it.is_device;
-        self.standing == Standing::DeadEnd
-            || self.standing == Standing::Waits && !self.awaited.is_empty() && self.awaited.iter().all(is_off)
+        self.standing == Standing::DeadEnd || self.standing == Standing::Waits && self.awaited.iter().all(is_off)
     }
 }
 

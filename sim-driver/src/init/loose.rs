@@ -35,11 +35,15 @@ pub fn guess(project: &Project) -> Option<Guesses> {
     };
     let compiled = [main].into_iter().chain(all.into_iter().filter(is_shared)).cloned().collect();
     let others = (mains.len() > 1).then(|| format!("{} more files have a main, and were left out", mains.len() - 1));
+    let unused = project.folders_with_builds().into_iter().next().map(|folder| {
+        let folder = project.shown(&folder);
+        format!("the build in {folder} was not seen to link with SDCC; to use it, replace `sources` with `build` and `image`")
+    });
     Some(Guesses {
-        kind: "sources with no build".into(),
+        kind: if unused.is_some() { "sources" } else { "sources with no build" }.into(),
         folder: project.root.clone(),
         compiled,
-        notes: Vec::from_iter(others),
+        notes: unused.into_iter().chain(others).collect(),
         ..Guesses::default()
     })
 }

@@ -4,6 +4,8 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 
+use nix::unistd::{Pid, setpgid};
+
 /// A program and all that it starts. They are killed when this is dropped, and also if this process is killed.
 pub struct ProcessTree {
     child: Child,
@@ -17,7 +19,10 @@ impl ProcessTree {
         let mut leader = Command::new("/bin/sh");
         leader.args(["-c", "read line; kill -s KILL 0"]).process_group(0);
         let mut leader = leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let child = command.process_group(leader.id().cast_signed()).spawn().inspect_err(|_| _ = leader.wait())?;
+        let group = Pid::from_raw(leader.id().cast_signed());
+        // Under QEMU, `spawn` returns before the leader has made its group. Elsewhere this is too late, and fails.
+        _ = setpgid(group, group);
+        let child = command.process_group(group.as_raw()).spawn().inspect_err(|_| _ = leader.wait())?;
         Ok(Self { child, leader })
     }
 

@@ -196,7 +196,11 @@ impl Toolchain for Sdcc {
     fn spare(&self, _: Option<Storage>, machine: &Machine, program: &Program) -> (Storage, Range<u32>) {
         let (data, sp) = (program.end_of(&[Storage::Data]), ROM.wrap(machine.stack_pointer().wrapping_sub(1)));
         // Firmware with no variables has no segment to follow. The stack is then the only RAM that is known.
-        let start = if data == 0 { sp.saturating_sub(0x800).max(program.end_of(&[Storage::Code])) } else { data };
+        let mut start = if data == 0 { sp.saturating_sub(0x800).max(program.end_of(&[Storage::Code])) } else { data };
+        // In a program that is loaded into RAM, more code may follow the variables.
+        while let Some(code) = program.segments().iter().find(|segment| segment.addresses.contains(&start)) {
+            start = code.addresses.end;
+        }
         let above = program.segments().iter().map(|segment| segment.addresses.start).filter(|&other| other >= start);
         let stack = if sp > start { start.midpoint(sp) } else { ROM.size() };
         (Storage::Data, start..above.fold(stack, u32::min))

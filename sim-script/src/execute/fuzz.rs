@@ -211,9 +211,9 @@ impl Block<'_> {
     /// Takes part in a search. If this session runs the input that fails, it shrinks that and says how to store it.
     fn search(&mut self, host: &mut dyn Host, search: &Search, stored: &[Input]) {
         let fields = &self.domain.fields;
-        let (known, pages, first, tracer, failure) = Default::default();
+        let (known, checked, pages, first, tracer, failure) = Default::default();
         self.cases.looks_for_stuck = false;
-        let mut searcher = Searcher { host, block: self, known, pages, first, tracer, failure };
+        let mut searcher = Searcher { host, block: self, known, checked, pages, first, tracer, failure };
         let input = search.take_part(&mut searcher, fields, stored);
         let Some((input, failure)) = input.zip(searcher.failure) else { return };
         self.cases.looks_for_stuck = true;
@@ -233,6 +233,8 @@ struct Searcher<'a, 'b> {
     host: &'a mut dyn Host,
     block: &'a mut Block<'b>,
     known: Arc<Edges>,
+    /// The new edges after which this job has looked for stuck firmware.
+    checked: Edges,
     pages: Vec<usize>,
     /// The block's count of instructions when the job began.
     first: u64,
@@ -247,9 +249,14 @@ impl Searcher<'_, '_> {
         self.failure = self.block.run(self.host, input, Some(&self.pages[..]).filter(|pages| !pages.is_empty()));
     }
 
-    /// Runs an input that has taken a new edge once more, to see whether it leaves the firmware stuck.
-    fn look_for_stuck(&mut self, input: &Input) {
-        if self.failure.is_none() && self.block.cases.runs_freely {
+    /// Runs an input once more if it is the first to take one of its `edges`, to see whether it leaves the firmware stuck.
+    fn look_for_stuck(&mut self, input: &Input, edges: impl Iterator<Item = Edge>) {
+        if self.failure.is_some() || !self.block.cases.runs_freely {
+            return;
+        }
+        let count = self.checked.len();
+        self.checked.extend(edges.filter(|edge| !self.known.contains(edge)));
+        if self.checked.len() > count {
             self.block.cases.looks_for_stuck = true;
             self.run_plainly(input);
             self.block.cases.looks_for_stuck = false;
@@ -262,15 +269,14 @@ impl Subject for Searcher<'_, '_> {
     fn begin(&mut self, known: &Arc<Edges>, pages: &[usize]) {
         self.block.cases.rewind(self.host, None);
         NewEdges::watch(&mut self.host.target().machine, known);
+        self.checked.clear();
         (self.known, self.pages, self.first) = (known.clone(), pages.into(), self.block.cases.instructions);
     }
 
     fn run(&mut self, input: &Input) -> Option<Vec<Edge>> {
         self.run_plainly(input);
         let edges = NewEdges::take(&mut self.host.target().machine);
-        if !edges.is_empty() {
-            self.look_for_stuck(input);
-        }
+        self.look_for_stuck(input, edges.iter().copied());
         self.failure.is_none().then_some(edges)
     }
 
@@ -280,9 +286,7 @@ impl Subject for Searcher<'_, '_> {
         self.failure = self.block.run_here(self.host, input);
         let (tracer, trace) = Tracer::finish(&mut self.host.target().machine, parked);
         self.tracer = Some(tracer);
-        if self.block.cases.runs_freely && trace.edges.iter().any(|(edge, _)| !self.known.contains(edge)) {
-            self.look_for_stuck(input);
-        }
+        self.look_for_stuck(input, trace.edges.iter().map(|&(edge, _)| edge));
         self.failure.is_none().then_some(trace)
     }
 

@@ -97,3 +97,23 @@ fn a_listing_that_does_not_mark_addresses_is_of_the_same_build() {
     suite.put("tests/z80/t/test.cmd", "test \"t\"; call main(); assert x == 7; end");
     suite.check("test", 0, "ok: 1 passed");
 }
+
+#[test]
+fn a_program_that_is_loaded_into_ram_takes_text() {
+    if !have("sdcc") {
+        return;
+    }
+    let suite = Suite::new();
+    let areas = ".area _CODE\n.area _DATA\n.dw 0\n.area _GSFINAL\nret\n";
+    suite.put(
+        "crt0.s",
+        format!(".globl _main\n.area _HEADER (ABS)\n.org 0x100\nld sp,#0xf000\ncall _main\nhalt\n{areas}"),
+    );
+    suite.put("main.c", "char second(const char *text) { return text[1]; }\nvoid main(void) {}\n");
+    let link = "sdcc -mz80 --no-std-crt0 --code-loc 0x110 --data-loc 0 -o fw.ihx crt0.rel main.rel";
+    suite.shell(&format!("sdasz80 -o crt0.s; sdcc -mz80 -c main.c; {link}"));
+    suite.put("blessim.toml", "image = 'fw.ihx'\nbaseline = 'none'");
+    let block = "test \"t\"; call second(\"ab\"); assert result == 'b'; end";
+    suite.put("tests/z80/t/test.cmd", format!("set memory rom 0 0xc3 0x00 0x01\n{block}"));
+    suite.check("test", 0, "ok: 1 passed");
+}
