@@ -99,7 +99,7 @@ check-windows:
 
 # Needs qemu-user and gcc for aarch64. Tests with a Makefile start blessim again, and do so through the script.
 # QEMU cannot tell a program that another was not found, which is part of the test driver/outside.
-check-aarch64: ON_QEMU = $(filter-out tests/driver/outside/,$(dir $(wildcard tests/driver/*/session.sh))) \
+check-aarch64: ON_QEMU ?= $(filter-out tests/driver/outside/,$(dir $(wildcard tests/driver/*/session.sh))) \
     tests/core tests/s51 tests/stm8 tests/z80 tests/zoo
 check-aarch64: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER = aarch64-linux-gnu-gcc
 check-aarch64: export BLESSIM_PROGRAM = $(CURDIR)/target/aarch64-unknown-linux-gnu/$(FOLDER)/blessim-on-qemu
