@@ -140,12 +140,15 @@ impl Projects {
         let skipped = self.skipped_build(run);
         let modules = || program_of(run, image, compilations.clone()).modules().map_err(Error);
         let why_stale = || staleness::why_stale(&self.suite, image, skipped, modules);
+        let build = run.build.as_ref().filter(|_| self.may_build || skipped.is_some());
         let edited_setting = || {
-            let old = setting::other_command(&self.suite, run, image, skipped?)?;
+            let old = setting::other_command(&self.suite, run, image, build?, self.may_build)?;
             Some(format!("{} is out of date: it was built when `build` was `{old}`", slashed(&self.suite.shown(image))))
         };
-        let Some(stale) = self.images.get(&(image.into(), skipped.cloned()), why_stale)?.or_else(edited_setting) else {
-            if let Some(build) = run.build.as_ref().filter(|_| self.may_build || skipped.is_some()) {
+        let edited_file = self.images.get(&(image.into(), skipped.cloned()), why_stale)?;
+        let remedy = if edited_file.is_some() { ", and add the file to the build's dependencies" } else { "" };
+        let Some(stale) = edited_file.or_else(edited_setting) else {
+            if let Some(build) = build {
                 setting::record(&self.suite, run, image, build);
             }
             return Ok(());
@@ -155,7 +158,7 @@ impl Projects {
                 format!("--frozen keeps `{text}` from making it again\n{NEVER_PINNED}")
             }
             Some(BuildCommand { text, .. }) if self.may_build => {
-                format!("`{text}` did not rebuild it. Build from clean, and add the file to the build's dependencies")
+                format!("`{text}` did not rebuild it. Build from clean{remedy}")
             }
             _ => "Rebuild it, or have that done before the tests, as with build = \"make\"".into(),
         };

@@ -14,8 +14,9 @@ use crate::{contents, suite};
 const FOLDER: &str = "commands";
 
 /// The command that the image of a run was made with, if that is known to be another than `build`.
-pub fn other_command(suite: &Suite, run: &Run, image: &Path, build: &BuildCommand) -> Option<String> {
-    let old = recorded(suite, run, image).or_else(|| committed(suite, run, image))?;
+/// A build that `has_run` was made to take a checked-out image for an old one, so the history is not asked then.
+pub fn other_command(suite: &Suite, run: &Run, image: &Path, build: &BuildCommand, has_run: bool) -> Option<String> {
+    let old = recorded(suite, run, image).or_else(|| if has_run { None } else { committed(suite, run, image) })?;
     meaning::has_other_words(old.as_bytes(), build.text.as_bytes()).then_some(old)
 }
 

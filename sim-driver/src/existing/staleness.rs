@@ -23,6 +23,9 @@ use crate::plan::BuildCommand;
 use crate::suite::Suite;
 
 const FOLDER: &str = "images";
+/// What is said of a file whose history cannot be held against that of the image.
+const HISTORY_IS_CUT: &str = "may have been changed by a commit that this shallow clone lacks";
+const HISTORY_IS_APART: &str = "is in another repository, and may have been changed";
 
 /// What an image was built from, when it was last found to be up to date.
 #[derive(Default, Deserialize, Serialize)]
@@ -57,12 +60,12 @@ pub fn why_stale(
     if is_complete && seen.stamps.iter().all(|(path, known)| stamp(path) == *known) {
         return Ok(None);
     }
-    let (mut modules, mut suspected, mut needs_proof) = (modules()?, Vec::new(), false);
+    let (mut modules, mut suspected, mut needs_proof) = (modules()?, None, false);
     if let Some(build) = skipped {
         let Some(suspects) = suspects::find(suite, build, image, &modules) else {
             return Ok(Some(format!("{} may be out of date: its sources are not found", slashed(&suite.shown(image)))));
         };
-        suspected.clone_from(&suspects.module.files);
+        suspected = Some(suspects.module.files.clone());
         modules.push(suspects.module);
         needs_proof = suspects.lacks_listings;
     }
@@ -80,7 +83,7 @@ pub fn why_stale(
     let evidence =
         Evidence { image, seen, modules: &modules, suspected, contents, needs_proof, committed, moves, last_commit };
     let stale = |file: &Path, why: &str| {
-        let is = if needs_proof { "may be" } else { "is" };
+        let is = if needs_proof || [HISTORY_IS_CUT, HISTORY_IS_APART].contains(&why) { "may be" } else { "is" };
         Some(format!("{} {is} out of date: {} {why}", slashed(&suite.shown(image)), slashed(&suite.shown(file))))
     };
     if let Some((file, line)) = modules.iter().find_map(|module| module.edited.as_ref()) {
@@ -111,8 +114,8 @@ struct Evidence<'a> {
     image: &'a Path,
     seen: Seen,
     modules: &'a [Module],
-    /// Those of their files that are only [`suspects`].
-    suspected: Vec<PathBuf>,
+    /// Those of their files that are only [`suspects`], if the build has not run.
+    suspected: Option<Vec<PathBuf>>,
     contents: BTreeMap<&'a Path, Vec<u8>>,
     /// Whether doubt counts against the image, as neither a build nor listings vouch for it.
     needs_proof: bool,
@@ -177,14 +180,15 @@ impl Evidence<'_> {
     /// The reason to think that a file has changed, in a way that matters, since the image was last committed.
     fn against_in_history(&self, file: &Path) -> Option<&'static str> {
         let commit = self.last_commit()?;
-        if self.needs_proof && git::is_cut_at(self.image, commit) {
-            return Some("may have been changed by a commit that this shallow clone lacks");
+        // No listing shows a changed header or flag, so without the build only the history can.
+        if self.suspected.is_some() && git::is_cut_at(self.image, commit) {
+            return Some(HISTORY_IS_CUT);
         }
         let old = match git::contents(file, commit) {
             Some(old) => Some(old),
             None => match git::matching_commit(file, self.image, commit) {
                 Some(own_commit) => git::contents(file, &own_commit),
-                None => return self.needs_proof.then_some("is in another repository, and may have been changed"),
+                None => return (self.needs_proof || self.is_suspected(file)).then_some(HISTORY_IS_APART),
             },
         };
         match old {
@@ -195,7 +199,7 @@ impl Evidence<'_> {
     }
 
     fn is_suspected(&self, file: &Path) -> bool {
-        self.suspected.iter().any(|suspect| suspect == file)
+        self.suspected.iter().flatten().any(|suspect| suspect == file)
     }
 
     /// Whether the image could be another if a file had its `old` contents.

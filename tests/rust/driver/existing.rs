@@ -243,9 +243,33 @@ fn a_submodule_is_held_against_the_commit_that_it_was_at() {
 fn frozen_sees_a_flag_that_no_listing_shows() {
     let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
     suite.shell("git add -f fw.*; git commit -qm listings");
-    suite.check_clone("--depth 1", "test --frozen", 0, "1 passed");
+    suite.check_clone("", "test --frozen", 0, "1 passed");
     suite.shell("sed -i s/M=0/M=1/ Makefile; git commit -qam flag");
     suite.check_clone("", "test --frozen", 1, "fw.ihx is out of date: Makefile was changed by a later commit");
+    suite.check_clone("--depth 1", "test --frozen", 1, "a commit that this shallow clone lacks");
+}
+
+#[test]
+fn frozen_doubts_the_makefile_of_an_image_in_a_submodule() {
+    let Some(suite) = committed_image("image = 'made/fw.ihx'", SHOWS_ONE) else { return };
+    suite.shell(
+        "git rm -q fw.ihx; rm fw.*; git init -q made; sed -i 's|^fw|made/fw|' Makefile; make
+         git -C made add -A; git -C made commit -qm image; sed -i s/M=0/M=1/ Makefile; git add -A; git commit -qm flag",
+    );
+    suite.check("test --frozen", 1, "made/fw.ihx may be out of date: Makefile is in another repository");
+}
+
+#[test]
+fn an_edited_build_must_make_the_image_again() {
+    let Some(suite) = committed_image(NAMED, SHOWS_ONE) else { return };
+    suite.shell("sed -i 's/M=0/M=$(M)+0/' Makefile");
+    suite.check("test", 0, "1 passed");
+    suite.shell("sed -i 's/make/make M=1/' blessim.toml");
+    for _ in 0..2 {
+        suite.check("test", 1, "it was built when `build` was `make`\n");
+    }
+    suite.shell("rm fw.ihx");
+    suite.check("test", 1, "assertion failed: P1 == 1");
 }
 
 #[test]
