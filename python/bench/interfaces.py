@@ -12,9 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from speed import fastest
-
 import blessim
+from speed import fastest
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "benches/speed"
