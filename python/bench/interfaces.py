@@ -70,7 +70,7 @@ def write_test(work: Work, seconds: int) -> None:
     settings = {"mcu": work.family, "image": "fw.ihx", "args": work.flags(), "baseline": "none", "limit": "1 h"}
     Path("blessim.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
     Path("tests/work").mkdir(parents=True, exist_ok=True)
-    Path("tests/work/test.cmd").write_text(f'test "it runs"\nrun for {seconds} s\nassert clocks > 0\nend\n')
+    Path("tests/work/test.cmd").write_text(f'test "it runs"\nrun for {seconds} s\nassert PC != 0\nend\n')
 
 
 def suite(program: str, work: Work, seconds: int) -> None:

@@ -1,11 +1,11 @@
 //! Sharing out code among regions, when there is too much for one.
 //!
-//! What lies together mostly runs together, so each region owns a range of addresses. It also gets copies of the
-//! code elsewhere that it calls most, such as the compiler's library.
+//! What lies together mostly runs together, and so do a function and its only caller. The code is lined up in that
+//! order, and each region owns a stretch of it. It also gets copies of the code elsewhere that it calls most, such as
+//! the compiler's library.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
@@ -18,17 +18,43 @@ pub type Code<'a> = BTreeMap<u32, &'a Instruction>;
 pub struct Part<'a> {
     pub code: Code<'a>,
     /// The addresses of the instructions that are not copies, if it has any that are.
-    pub own: Option<RangeInclusive<u32>>,
+    pub own: Option<FxHashSet<u32>>,
 }
 
 /// Cuts code into parts of at most `most` instructions, the hottest first.
 pub fn divide(gathered: &BTreeMap<u32, Instruction>, most: usize) -> Vec<Part<'_>> {
-    let all: Vec<_> = gathered.iter().map(|(&address, instruction)| (address, instruction)).collect();
+    let all = line_up(gathered);
     let count = if all.len() <= most { 1 } else { all.len().div_ceil(most - most / 3) };
     let part = |own| with_copies(own, gathered, most);
     let mut chunks: Vec<_> = all.chunks(all.len().div_ceil(count).max(1)).collect();
     chunks.sort_by_cached_key(|own| Reverse(own.iter().map(|(_, it)| u64::from(it.weight)).sum::<u64>()));
     chunks.into_iter().map(part).collect()
+}
+
+/// All instructions by address, except that a function with only one call to it comes straight after that call.
+fn line_up(gathered: &BTreeMap<u32, Instruction>) -> Vec<(u32, &Instruction)> {
+    let mut calls = BTreeMap::<u32, u32>::new();
+    gathered.values().filter_map(Instruction::callee).for_each(|function| *calls.entry(function).or_default() += 1);
+    let mut rest: Code = gathered.iter().map(|(&address, instruction)| (address, instruction)).collect();
+    let mut take_function = |start| {
+        let (mut body, mut stack) = (Code::new(), vec![start]);
+        while let Some(address) = stack.pop() {
+            let Some(instruction) = rest.remove(&address) else { continue };
+            body.insert(address, instruction);
+            stack.extend(instruction.onward().filter(|to| !calls.contains_key(to)));
+        }
+        (start, body.into_iter())
+    };
+    let mut moved: BTreeMap<_, _> = calls.keys().copied().filter(|it| calls[it] == 1).map(&mut take_function).collect();
+    let (mut line, mut stack) = (Vec::new(), vec![rest.into_iter()]);
+    // Functions that are only called by each other come last.
+    while let Some(mut code) = stack.pop().or_else(|| Some(moved.pop_first()?.1)) {
+        let Some((address, instruction)) = code.next() else { continue };
+        line.push((address, instruction));
+        stack.push(code);
+        stack.extend(instruction.callee().and_then(|function| moved.remove(&function)));
+    }
+    line
 }
 
 fn with_copies<'a>(own: &[(u32, &'a Instruction)], gathered: &'a BTreeMap<u32, Instruction>, most: usize) -> Part<'a> {
@@ -43,7 +69,7 @@ fn with_copies<'a>(own: &[(u32, &'a Instruction)], gathered: &'a BTreeMap<u32, I
             queue.extend(onward(address, weight));
         }
     }
-    let own = (code.len() > own.len()).then(|| own[0].0..=own[own.len() - 1].0);
+    let own = (code.len() > own.len()).then(|| own.iter().map(|&(address, _)| address).collect());
     Part { code, own }
 }
 

@@ -30,6 +30,11 @@ impl Instruction {
         self.edges.iter().any(|edge| edge.0 == flow)
     }
 
+    /// The function that it calls, if that is known.
+    pub fn callee(&self) -> Option<u32> {
+        self.edges.iter().find(|edge| edge.0 == Flow::Call)?.1
+    }
+
     /// The known addresses that run after it. For a call, those are the function and the return address.
     pub fn onward(&self) -> impl Iterator<Item = u32> {
         self.edges.iter().flat_map(move |&(flow, to)| [to, (flow == Flow::Call).then_some(self.next)]).flatten()

@@ -1,6 +1,5 @@
 //! Compiling a region and calling it. All `unsafe` code of the project is here.
 
-use std::ops::RangeInclusive;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
@@ -11,6 +10,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
+use rustc_hash::FxHashSet;
 
 use crate::assumptions::Assumptions;
 use crate::divide::{self, Part, divide};
@@ -31,7 +31,7 @@ pub struct Region {
     /// The address of each instruction.
     pub covers: Vec<u32>,
     /// See [`Part::own`].
-    pub own: Option<RangeInclusive<u32>>,
+    pub own: Option<FxHashSet<u32>>,
     pub assumptions: Assumptions,
     /// What it was compiled for.
     layout: Arc<Layout>,

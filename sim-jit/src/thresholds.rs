@@ -39,7 +39,7 @@ impl Default for Thresholds {
             warm: 2,
             first_region: 300,
             largest_region: 3500,
-            cache: 100_000,
+            cache: 130_000,
             short_slice: 3000,
             sample: 256,
             install_after: None,
