@@ -17,7 +17,7 @@ use crate::survey::{Selection, Survey};
 use crate::thresholds::Thresholds;
 
 /// Going from one region to another takes about as long as interpreting this many instructions.
-pub const HOP: u64 = 3;
+pub const HOP: u64 = 10;
 /// After running this many instructions, one that was compiled in vain is forgiven.
 const FORGIVEN_AFTER: u64 = 400_000;
 
