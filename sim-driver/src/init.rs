@@ -25,7 +25,7 @@ use crate::Families;
 use crate::error::{At, Error, Result};
 use crate::new::{self, FOR_GIT};
 use crate::options::InitArgs;
-use crate::suite;
+use crate::{files, suite};
 
 /// The kinds of project, in the order in which they are preferred. Each says what it can of one folder.
 const KINDS: [fn(&Project, &Path) -> Option<Guesses>; 4] = [make::guess, cmake::guess, platformio::guess, keil::guess];
@@ -57,9 +57,11 @@ pub fn create(args: &InitArgs, families: Families, backend: Factory) -> Result<b
 
     let (settings, told) = describe(&guesses, &chip, clock);
     say(&told)?;
+    // If there is no place for tests, no settings are left behind to refuse a second try.
+    files::create_under(Path::new(""), Path::new("tests"))?;
     let for_git = FOR_GIT.into_iter().filter(|(path, _)| Path::new(path).symlink_metadata().is_err());
-    let files = [(suite::SETTINGS, &*settings)].into_iter().chain(for_git);
-    say(&new::write_all(Path::new(""), files.map(|(path, text)| (path.into(), text.into())).collect())?)?;
+    let wanted = [(suite::SETTINGS, &*settings)].into_iter().chain(for_git);
+    say(&new::write_all(Path::new(""), wanted.map(|(path, text)| (path.into(), text.into())).collect())?)?;
     let can_run = guesses.failure.is_none() && !(args.no_build && guesses.build.is_some());
     let (passes, report) = first_test::create(&root, families, backend, can_run)?;
     let failure = guesses.failure.iter().map(|failure| format!("{failure}\n"));

@@ -82,3 +82,34 @@ pub fn exits(parts: &[Part]) -> FxHashSet<u32> {
     }
     exits
 }
+
+#[cfg(test)]
+mod tests {
+    use blessim_core::Flow;
+
+    use super::*;
+
+    /// The order of code in which each instruction calls an address, or else returns.
+    fn order(code: &[Option<u32>]) -> Vec<u32> {
+        let instruction = |(address, &callee): (u32, &Option<u32>)| {
+            let flow = if callee.is_some() { Flow::Call } else { Flow::Return };
+            (address, Instruction { next: address + 1, edges: vec![(flow, callee)], weight: 1 })
+        };
+        line_up(&(0..).zip(code).map(instruction).collect()).into_iter().map(|(address, _)| address).collect()
+    }
+
+    #[test]
+    fn a_function_follows_its_only_call() {
+        assert_eq!(order(&[None, Some(0), None, Some(1), None]), [3, 1, 0, 2, 4]);
+    }
+
+    #[test]
+    fn a_function_with_two_calls_stays_where_it_is() {
+        assert_eq!(order(&[None, Some(0), Some(0), None]), [0, 1, 2, 3]);
+    }
+
+    #[test]
+    fn functions_that_only_call_each_other_are_kept() {
+        assert_eq!(order(&[Some(2), None, Some(0), None, None]), [4, 0, 2, 3, 1]);
+    }
+}

@@ -103,3 +103,11 @@ fn nothing_is_overwritten() {
     suite.check("init", 2, "blessim.toml: exists already");
     assert!(before == suite.files("") && suite.read("tests/.gitignore") == "mine");
 }
+
+#[test]
+fn a_file_in_the_way_of_the_tests_leaves_room_for_a_second_try() {
+    let Some(suite) = project("rm -rf tests; echo mine >tests") else { return };
+    suite.check("init", 2, "tests: not a folder");
+    suite.shell("mv tests notes");
+    check(&suite, &[]);
+}
