@@ -167,7 +167,7 @@ fn mark_statics(contents: &mut Contents, toolchain: &dyn Toolchain) {
     let mut known = HashMap::new();
     for function in &contents.functions {
         let (named, temporaries): (Vec<_>, Vec<_>) = function.locals.iter().partition(|local| !local.is_temporary);
-        // The records of statics come first, then those of parameters, whose block has the lowest number.
+        // In direct RAM the records of statics come first, then those of parameters, whose block has the lowest number.
         let unfixed = named.iter().position(|local| !matches!(local.location, Location::Fixed(_)));
         let parameter = (1..named.len()).find(|&n| named[n].level == 1 && named[n].block < named[n - 1].block);
         let parameter = parameter.filter(|&n| unfixed.is_none_or(|unfixed| n <= unfixed));
@@ -180,7 +180,9 @@ fn mark_statics(contents: &mut Contents, toolchain: &dyn Toolchain) {
         }
     }
     for symbol in contents.symbols.iter_mut().filter(|symbol| matches!(symbol.scope, Scope::Local(_))) {
-        let by_order = || known.get(&(&*symbol.name, symbol.cell?)).copied();
+        // In the other memories they stand as they were declared, so only the source can tell.
+        let is_in_order = symbol.storage == Storage::Data || Local::is_made_up(&symbol.name);
+        let by_order = || known.get(&(&*symbol.name, symbol.cell?)).copied().filter(|_| is_in_order);
         symbol.is_static = if toolchain.has_fixed_locals() { by_order() } else { Some(true) };
     }
 }

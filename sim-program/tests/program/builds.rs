@@ -126,6 +126,26 @@ fn locals_of_one_name_are_numbered_and_statics_are_told_from_the_rest() {
 }
 
 #[test]
+fn a_static_outside_direct_ram_is_one_wherever_it_is_declared() {
+    if !have("sdcc") {
+        return;
+    }
+    let source = "void other(void);
+        void f(char a, char b) {
+            char i; static char n; static __xdata char x; static __idata char y; static __bit z;
+            for (i = a; i < b; i++) { other(); n++; x++; y++; z = !z; }
+        }
+        void main(void) {}";
+    for model in ["small", "medium", "large"] {
+        let folder = tempfile::tempdir().unwrap();
+        let program = build(folder.path(), source, &format!("--debug --model-{model}"));
+        for name in ["f::n", "f::x", "f::y", "f::z"] {
+            assert_eq!(program.is_static_local(program.symbol(name).unwrap()), Some(true), "{name}, {model}");
+        }
+    }
+}
+
+#[test]
 fn a_source_file_is_told_from_its_namesake_and_tells_of_statics() {
     if !have("sdcc") {
         return;
