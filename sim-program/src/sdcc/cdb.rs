@@ -1,6 +1,6 @@
 //! The `.cdb`: the compiler's records of types and scopes, and the linker's of addresses.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::cdb_types::{Types, split_type};
@@ -106,6 +106,8 @@ pub(super) fn parse<'a>(
         unclaimed: links.iter().rev().map(|(key, address)| (key.id(), *address)).collect(),
         types: Types::new(text, toolchain),
         locals: HashMap::new(),
+        is_after_function: false,
+        maybe_reentrant: HashSet::new(),
         cdb: Contents::default(),
     };
     for line in records(text) {
@@ -117,7 +119,7 @@ pub(super) fn parse<'a>(
             _ => {}
         }
     }
-    let Reader { mut cdb, mut unclaimed, mut locals, types, .. } = reader;
+    let Reader { mut cdb, mut unclaimed, mut locals, types, maybe_reentrant, .. } = reader;
     // Overlaid locals, and on some ports constants, have an address and nothing else.
     let mut overlaid = HashMap::<_, Vec<_>>::new();
     for (key, address) in &links {
@@ -130,7 +132,7 @@ pub(super) fn parse<'a>(
         }
     }
     for function in &mut cdb.functions {
-        let scope = format!("L{}.{}", function.module, function.name);
+        let scope = scope_of(function);
         function.locals = locals.remove(&*scope).unwrap_or_default();
         drop_wrong_offsets(&mut function.locals);
         // SDCC describes no automatic local of a function that it overlays, not even one in registers.
@@ -138,9 +140,14 @@ pub(super) fn parse<'a>(
             cdb.untyped_locals.insert(function.addresses.start, overlaid.remove(&*scope).unwrap_or_default());
         }
     }
-    mark_statics(&mut cdb, toolchain);
+    mark_statics(&mut cdb, toolchain, &maybe_reentrant);
     cdb.records = types.into_records();
     cdb
+}
+
+/// The scope in the keys of a function's locals.
+fn scope_of(function: &Function) -> String {
+    format!("L{}.{}", function.module, function.name)
 }
 
 /// After it has initialised a static array or struct, SDCC lays the function's frame out again, and records those
@@ -163,7 +170,7 @@ fn drop_wrong_offsets(locals: &mut [Local]) {
 }
 
 /// Works out which locals with addresses of their own are `static`.
-fn mark_statics(contents: &mut Contents, toolchain: &dyn Toolchain) {
+fn mark_statics(contents: &mut Contents, toolchain: &dyn Toolchain, maybe_reentrant: &HashSet<&str>) {
     let mut known = HashMap::new();
     for function in &contents.functions {
         let (named, temporaries): (Vec<_>, Vec<_>) = function.locals.iter().partition(|local| !local.is_temporary);
@@ -171,7 +178,15 @@ fn mark_statics(contents: &mut Contents, toolchain: &dyn Toolchain) {
         let unfixed = named.iter().position(|local| !matches!(local.location, Location::Fixed(_)));
         let parameter = (1..named.len()).find(|&n| named[n].level == 1 && named[n].block < named[n - 1].block);
         let parameter = parameter.filter(|&n| unfixed.is_none_or(|unfixed| n <= unfixed));
-        let (statics, automatic) = (parameter.unwrap_or(0), parameter.or(unfixed).unwrap_or(named.len()));
+        // In a reentrant function they come last, and nothing else has an address.
+        let has_stack = named.iter().any(|it| matches!(it.location, Location::Stack(_) | Location::ExternalStack(_)));
+        let (statics, automatic) = if has_stack {
+            (named.len(), named.len())
+        } else if maybe_reentrant.contains(&*scope_of(function)) {
+            (0, named.len())
+        } else {
+            (parameter.unwrap_or(0), parameter.or(unfixed).unwrap_or(named.len()))
+        };
         let automatic = named[automatic..].iter().chain(&temporaries).map(|local| (local, false));
         for (local, is_static) in named[..statics].iter().map(|local| (local, true)).chain(automatic) {
             if let Location::Fixed(cell) = local.location {
@@ -193,6 +208,10 @@ struct Reader<'a, 'b> {
     unclaimed: HashMap<(&'a str, &'a str, u32), u32>,
     types: Types<'a, 'b>,
     locals: HashMap<&'a str, Vec<Local>>,
+    is_after_function: bool,
+    /// The scopes whose records start straight after a function's, with a local that has no address.
+    /// Those of a reentrant function always do, and others may at the end of a module's functions.
+    maybe_reentrant: HashSet<&'a str>,
     cdb: Contents,
 }
 
@@ -205,6 +224,7 @@ fn split(record: &str) -> Option<(Key<'_>, u32, &str, &str)> {
 
 impl<'a> Reader<'a, '_> {
     fn function(&mut self, record: &'a str) -> Option<()> {
+        self.is_after_function = true;
         let (key, size, chain, fields) = split(record)?;
         let ty = self.types.parse(self.module, size, chain)?;
         let Type::Function(signature) = &ty else { return None };
@@ -226,6 +246,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn variable(&mut self, record: &'a str) -> Option<()> {
+        let is_first = std::mem::take(&mut self.is_after_function);
         let (key, size, chain, fields) = split(record).filter(|(.., chain, _)| !chain.starts_with("DF"))?;
         let ty = self.types.parse(self.module, size, chain)?;
         let mut fields = fields.splitn(4, ',');
@@ -253,6 +274,7 @@ impl<'a> Reader<'a, '_> {
                 _ if registers.is_empty() => Location::Nowhere,
                 _ => Location::Registers(registers),
             };
+            self.maybe_reentrant.extend((is_first && symbol.is_none()).then_some(key.scope));
             let is_temporary = Local::is_made_up(key.name);
             let local = Local { name: key.name.into(), ty, is_temporary, level: key.level, block: key.block, location };
             self.locals.entry(key.scope).or_default().push(local);

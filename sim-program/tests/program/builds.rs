@@ -126,7 +126,7 @@ fn locals_of_one_name_are_numbered_and_statics_are_told_from_the_rest() {
 }
 
 #[test]
-fn a_static_outside_direct_ram_is_one_wherever_it_is_declared() {
+fn a_static_is_one_in_each_model_wherever_it_is_declared() {
     if !have("sdcc") {
         return;
     }
@@ -135,11 +135,12 @@ fn a_static_outside_direct_ram_is_one_wherever_it_is_declared() {
             char i; static char n; static __xdata char x; static __idata char y; static __bit z;
             for (i = a; i < b; i++) { other(); n++; x++; y++; z = !z; }
         }
+        void g(char a) __reentrant { static char n; other(); n += a; }
         void main(void) {}";
-    for model in ["small", "medium", "large"] {
+    for model in ["model-small", "model-medium", "model-large", "stack-auto"] {
         let folder = tempfile::tempdir().unwrap();
-        let program = build(folder.path(), source, &format!("--debug --model-{model}"));
-        for name in ["f::n", "f::x", "f::y", "f::z"] {
+        let program = build(folder.path(), source, &format!("--debug --{model}"));
+        for name in ["f::n", "f::x", "f::y", "f::z", "g::n"] {
             assert_eq!(program.is_static_local(program.symbol(name).unwrap()), Some(true), "{name}, {model}");
         }
     }
