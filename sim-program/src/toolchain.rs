@@ -106,7 +106,8 @@ pub trait Toolchain: Sync {
     }
 
     /// Whether the instruction at an address is a push that it uses to make room on the stack, whatever that stores.
-    fn makes_room(&self, _state: &State, _address: u32) -> bool {
+    /// The instruction is near the start of the function at `entry`.
+    fn makes_room(&self, _state: &State, _entry: u32, _address: u32) -> bool {
         false
     }
 

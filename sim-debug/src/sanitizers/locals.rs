@@ -179,7 +179,7 @@ fn follow_prologue(
     found: &mut Locals,
 ) -> Vec<(u32, Locals)> {
     let (mut overlay, mut allocations) = (Overlay::new(machine), Vec::new());
-    let (stack, entry_sp) = (machine.stack(), machine.stack_pointer());
+    let (stack, entry, entry_sp) = (machine.stack(), overlay.pc, machine.stack_pointer());
     for &(home, _) in &found.bytes {
         match home {
             Home::Register(Slot::Register(Reg(number), byte)) => {
@@ -195,7 +195,7 @@ fn follow_prologue(
     let depth = |&(home, _): &(Home, Origin)| if let Home::Stack(offset) = home { offset.abs() } else { 0 };
     let (deepest, mut is_saving) = (found.bytes.iter().map(depth).max().unwrap_or(0), true);
     for _ in 0..LONGEST_PROLOGUE {
-        let makes_room = program.toolchain().makes_room(machine.state(), overlay.pc);
+        let makes_room = program.toolchain().makes_room(machine.state(), entry, overlay.pc);
         let step = overlay.step(machine, code, false, &mut |_, read| read.value);
         let sp = overlay.sp(machine).value;
         let is_pushed =

@@ -248,7 +248,11 @@ impl<'a> Reader<'a, '_> {
     fn variable(&mut self, record: &'a str) -> Option<()> {
         let is_first = std::mem::take(&mut self.is_after_function);
         let (key, size, chain, fields) = split(record).filter(|(.., chain, _)| !chain.starts_with("DF"))?;
-        let ty = self.types.parse(self.module, size, chain)?;
+        let mut ty = self.types.parse(self.module, size, chain)?;
+        // SDCC describes one struct for each tag, though a block may define another. That one is known only by its size.
+        if key.scope.starts_with('L') && (1..ty.size()).contains(&size) {
+            ty = Type::Array(size, Type::unsigned(1).into());
+        }
         let mut fields = fields.splitn(4, ',');
         let (space, offset) = (fields.next()?, fields.nth(1)?.parse().ok()?);
         let storage = match space {

@@ -126,10 +126,11 @@ impl Toolchain for Sdcc {
         if name == "a" { Some(A) } else { wide.map(|n| WIDE[n]) }
     }
 
-    fn makes_room(&self, state: &State, address: u32) -> bool {
+    fn makes_room(&self, state: &State, entry: u32, address: u32) -> bool {
         const PUSH_A: u8 = 0x88;
         const PUSHW_X: u8 = 0x89;
-        matches!(state.get(ROM, address), PUSH_A | PUSHW_X)
+        // A later push passes an argument, though SDCC may record an unused local in its place.
+        address == entry && matches!(state.get(ROM, address), PUSH_A | PUSHW_X)
     }
 
     fn int_result(&self, machine: &Machine) -> u32 {

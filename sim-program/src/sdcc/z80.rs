@@ -182,7 +182,7 @@ impl Toolchain for Sdcc {
         names.iter().position(|known| *known == name).map(|n| slots[n])
     }
 
-    fn makes_room(&self, state: &State, address: u32) -> bool {
+    fn makes_room(&self, state: &State, _entry: u32, address: u32) -> bool {
         const PUSH_AF: u8 = 0xf5;
         state.get(ROM, address) == PUSH_AF
     }

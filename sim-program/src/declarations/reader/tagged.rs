@@ -17,6 +17,8 @@ pub(super) fn record(reader: &mut Reader, definition: &ast::StructType) -> Optio
         Type::Record(record) => Some(record.get()),
         _ => None,
     });
+    // A second definition, as in a function, hides the first.
+    let known = known.filter(|known| definition.declarations.is_none() || known.members.get().is_none());
     let record = known.unwrap_or_else(|| Record::named(tag));
     let ty = Type::Record(RecordRef(Arc::downgrade(&record)));
     reader.unit.records.push(record.clone());
