@@ -130,11 +130,7 @@ impl<'a> Plan<'a> {
 
 /// Each call's target, if it is known, and the address after it.
 fn calls(code: &Code) -> Vec<(Option<u32>, u32)> {
-    let of = |instruction: &&Instruction| {
-        let call = instruction.edges.iter().find(|(flow, _)| *flow == Flow::Call);
-        call.map(|&(_, to)| (to, instruction.next))
-    };
-    code.values().filter_map(of).collect()
+    code.values().filter(|it| it.has(Flow::Call)).map(|call| (call.callee(), call.next)).collect()
 }
 
 /// An instruction of each loop that nothing in `open` leads to.
